@@ -1,0 +1,52 @@
+title: Aggregating density estimators
+author: the densagg contributors
+copyright: "2027"
+only_build_toc_files: true
+exclude_patterns: [".*", "**/.ipynb_checkpoints", _build, densagg, tests]
+bibtex_bibfiles: [book/references.bib]
+
+execute:
+  execute_notebooks: force
+  timeout: 600
+  stderr_output: error
+
+parse:
+  myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath]
+
+html:
+  # The site's public address, ending in a slash. "How to cite" builds its links from this.
+  baseurl: ""
+
+latex:
+  latex_engine: xelatex
+  use_jupyterbook_latex: false
+  latex_documents:
+    targetname: densagg.tex
+
+sphinx:
+  extra_extensions:
+    - sphinx.ext.autodoc
+    - sphinx.ext.napoleon
+    - sphinx.ext.viewcode
+    - sphinx.ext.mathjax
+    - sphinx-mathjax-offline
+    - sphinx_exercise
+    - sphinx_proof
+  config:
+    language: en
+    bibtex_reference_style: author_year
+    bibtex_default_style: plain
+    autodoc_member_order: bysource
+    autodoc_typehints: none
+    napoleon_use_rtype: false
+    math_numfig: true
+    math_eqref_format: "({number})"
+    nb_execution_raise_on_error: true
+    nb_merge_streams: true
+    html_static_path: [book/_static]
+    html_css_files: [book.css]
+    html_theme_options:
+      navbar_persistent: [] # otherwise the search button covers the menu button on a phone
+    mathjax3_config:
+      tex:
+        packages: {"[-]": [noundefined]} # an unknown command is an error, which the tests see
