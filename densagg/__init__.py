@@ -1,0 +1,20 @@
+"""Density estimation by aggregation: give `fit` a sample, and it returns a density."""
+
+from densagg import datasets, densities, theory
+from densagg.aggregation.procedures import aggregate, select
+from densagg.estimators.histogram import histogram, histogram_bin_edges
+from densagg.estimators.kernel import index_kde, kde
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "aggregate",
+    "datasets",
+    "densities",
+    "histogram",
+    "histogram_bin_edges",
+    "index_kde",
+    "kde",
+    "select",
+    "theory",
+]

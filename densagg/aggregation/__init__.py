@@ -1,0 +1,1 @@
+"""The split, the held-out score, and the rules that turn scores into coefficients."""

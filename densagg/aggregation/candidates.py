@@ -1,0 +1,57 @@
+"""Building the user's candidates on I₁."""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from densagg.arrays import Array
+from densagg.densities import Density, as_density
+from densagg.sample import Sample
+
+
+def name_candidates(candidates: Any) -> dict[Any, Any]:
+    """Key the candidates by their names, or by their positions if they have none."""
+    if isinstance(candidates, str) or not isinstance(candidates, Iterable):
+        raise TypeError(f"candidates must be a list or a dict, not a {type(candidates).__name__}")
+    named = dict(candidates if isinstance(candidates, Mapping) else enumerate(candidates))
+    if not named:
+        raise ValueError("candidates is empty")
+    return named
+
+
+def build(candidate: Any, train: Sample) -> Density:
+    """Turn a function, a scikit-learn estimator or a fixed density into a `Density`."""
+    d = train.values.shape[1]
+    fitted = candidate
+    if hasattr(candidate, "fit") and hasattr(candidate, "get_params"):
+        from sklearn.base import clone
+
+        fitted = clone(candidate)
+        unseeded = [k for k, v in fitted.get_params().items() if "random_state" in k and v is None]
+        if unseeded:
+            fitted.set_params(**dict.fromkeys(unseeded, 0))
+        x, options = _arguments(fitted.fit, "sample_weight", train)
+        fitted.fit(x, **options)
+    elif callable(candidate) and (isinstance(candidate, type) or not hasattr(candidate, "pdf")):
+        x, options = _arguments(candidate, "weights", train)
+        by_column = getattr(getattr(candidate, "func", candidate), "__name__", "") == "gaussian_kde"
+        fitted = candidate(x[:, 0] if d == 1 else x.T if by_column else x, **options)
+    density = as_density(fitted, train.values)
+    if density.ndim != d:
+        raise ValueError(f"it is a density in {density.ndim} dimension(s), but x has {d}")
+    if d > 1 and density.columns and train.columns and density.columns != train.columns:
+        raise ValueError(f"its columns are {density.columns}, but those of x are {train.columns}")
+    return density
+
+
+def _arguments(function: Callable[..., Any], keyword: str, train: Sample) -> tuple[Array, Any]:
+    """Hand over the weights if `function` takes them, and otherwise a resample that obeys them."""
+    if train.weights is None:
+        return train.values.copy(), {}
+    if keyword in inspect.signature(function).parameters:
+        return train.values.copy(), {keyword: train.weights * len(train.weights)}
+    size = max(round(train.size), 2)
+    rows = np.searchsorted(np.cumsum(train.weights), (np.arange(size) + 0.5) / size)
+    return train.values[rows], {}

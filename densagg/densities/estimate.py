@@ -1,0 +1,72 @@
+"""What the public functions return: a density, with the evidence for it."""
+
+from dataclasses import dataclass, field
+from html import escape
+
+import numpy as np
+
+from densagg.arrays import Array, Columns
+from densagg.densities.base import Density
+
+Summary = tuple[str, list[tuple[str, ...]]]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Estimate(Density):
+    """A fitted density that knows its column names and says how it was chosen."""
+
+    density: Density
+    columns: Columns = field()
+
+    def _summary(self) -> Summary:
+        """A headline, and a table whose first row is its header."""
+        return f"Density estimate in {self.ndim} dimension(s)", []
+
+    def __repr__(self) -> str:
+        headline, table = self._summary()
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        rows = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+        return "\n".join([self._titled(headline), *rows])
+
+    def _repr_html_(self) -> str:
+        headline, table = self._summary()
+        rows = ""
+        for number, row in enumerate(table):
+            tag = "td" if number else "th"
+            rows += "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row) + "</tr>"
+        return (
+            '<div class="tex2jax_ignore mathjax_ignore">'
+            f"<p>{escape(self._titled(headline))}</p><table>{rows}</table></div>"
+        )
+
+    def _titled(self, headline: str) -> str:
+        return headline if self.columns is None else f"{headline} ({', '.join(self.columns)})"
+
+    @property
+    def ndim(self) -> int:
+        """The number of coordinates of a point."""
+        return self.density.ndim
+
+    def _logpdf(self, points: Array) -> Array:
+        return self.density._logpdf(points)
+
+    def _pdf(self, points: Array) -> Array:
+        return self.density._pdf(points)
+
+    def _cdf(self, t: Array) -> Array:
+        return self.density._cdf(t)
+
+    def _ppf(self, q: Array) -> Array:
+        return self.density._ppf(q)
+
+    def _knots(self) -> Array:
+        return self.density._knots()
+
+    def _support(self) -> tuple[float, float]:
+        return self.density._support()
+
+    def _draw(self, size: int, rng: np.random.Generator) -> Array:
+        return self.density._draw(size, rng)
+
+    def _terms(self) -> list[tuple[float, Density]]:
+        return self.density._terms()

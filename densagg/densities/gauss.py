@@ -1,0 +1,152 @@
+"""Sums of standard normal bumps, Σᵢ wᵢ φ(t - zᵢ): directly, and fast in one and two dimensions."""
+
+from dataclasses import dataclass
+from functools import cache
+from math import comb, factorial
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.special import eval_hermitenorm
+
+from densagg.arrays import Array, Indices, blocks
+from densagg.densities.piecewise import Piecewise
+
+LOG_ROOT = 0.5 * float(np.log(2 * np.pi))
+CELL = 0.5  # the width of a cell, in standard deviations
+REACH = 16  # how many cells away a bump is felt; it has fallen to 1e-14 there
+TERMS = 10  # of each Taylor series; the error is below 1e-9 of a bump's height
+NODES = 256  # the most grid lines on each axis in two dimensions
+
+
+def log_sum(z: Array, w: Array, t: Array) -> Array:
+    """The logarithm of the sum, term by term. `z` is (n, d) and `t` is (q, d)."""
+    result, log_w = np.empty(len(t)), np.log(w)
+    for rows in blocks(len(t), len(z)):
+        # NumPy reduces quickly only along the first axis or along a long one.
+        axis = int(len(z) > 64)
+        terms = cdist(t[rows], z, "sqeuclidean") if axis else cdist(z, t[rows], "sqeuclidean")
+        terms *= -0.5
+        terms += log_w if axis else log_w[:, None]
+        top = terms.max(axis=axis, keepdims=True)
+        terms -= top
+        np.exp(np.maximum(terms, -700, out=terms), out=terms)
+        result[rows] = top.ravel() + np.log(terms.sum(axis=axis))
+    return result - z.shape[1] * LOG_ROOT
+
+
+def log_sum_nearby(z: Array, w: Array, t: Array) -> Array:
+    """The same on the line, for sorted `z`, without terms that total under 1e-10 of the sum."""
+    right = np.minimum(np.searchsorted(z, t), len(z) - 1)
+    left = np.maximum(right - 1, 0)
+    nearest = np.where(t - z[left] < z[right] - t, left, right)
+    reach = np.sqrt((t - z[nearest]) ** 2 + 2 * (23 - np.log(w[nearest])))
+    first = np.minimum(np.searchsorted(z, t - reach), nearest)
+    count = np.maximum(np.searchsorted(z, t + reach), nearest + 1) - first
+    result = np.empty(len(t))
+    for rows in blocks(len(t), int(count.max())):
+        starts = np.cumsum(count[rows]) - count[rows]
+        i = np.arange(count[rows].sum()) + np.repeat(first[rows] - starts, count[rows])
+        terms = np.log(w[i]) - 0.5 * (np.repeat(t[rows], count[rows]) - z[i]) ** 2
+        top = np.maximum.reduceat(terms, starts)
+        terms = np.exp(terms - np.repeat(top, count[rows]))
+        result[rows] = top + np.log(np.add.reduceat(terms, starts))
+    return result - LOG_ROOT
+
+
+def expand(z: Array, w: Array) -> Piecewise:
+    """The sum on the line, for sorted `z`, as a polynomial on each cell near a centre.
+
+    This is the fast Gauss transform: the centres in a cell act only through their moments.
+    Empty stretches take one cell, so outliers cost nothing.
+    """
+    cells, moments = [], []
+    for rows in blocks(len(z), 4):
+        offset = z[rows] / CELL
+        cell = np.floor(offset)
+        offset -= cell + 0.5
+        starts = np.flatnonzero(np.concatenate([[True], cell[1:] != cell[:-1]]))
+        term, sums = w[rows].copy(), np.empty((TERMS, len(starts)))
+        for power in range(TERMS):
+            np.add.reduceat(term, starts, out=sums[power])
+            term *= offset
+        cells.append(cell[starts])
+        moments.append(sums.T)
+    cell, moment = np.concatenate(cells), np.concatenate(moments)
+
+    span = 2 * REACH + 1
+    advance = np.minimum(np.diff(cell), span + 1).astype(np.intp)
+    place = np.concatenate([[0], np.cumsum(advance)])  # where each cell's reach begins
+    edges = np.empty(place[-1] + span + 1)
+    edges[place[:, None] + np.arange(span + 1)] = cell[:, None] + np.arange(-REACH, REACH + 2)
+    coefficients = np.zeros((len(edges) - 1) * TERMS)
+    for rows in blocks(len(cell), span * TERMS):
+        start = place[rows][0] * TERMS
+        targets = (place[rows] * TERMS - start)[:, None] + np.arange(span * TERMS)
+        total = np.bincount(targets.ravel(), (moment[rows] @ _translation()).ravel())
+        coefficients[start : start + len(total)] += total
+    return Piecewise(edges * CELL, coefficients)
+
+
+@cache
+def _translation() -> Array:
+    """The matrix from a cell's moments to the polynomials on the cells within its reach."""
+    distance = CELL * np.arange(-REACH, REACH + 1)
+    bump = np.exp(-(distance**2) / 2 - LOG_ROOT)
+    matrix = np.zeros((TERMS, len(distance), TERMS))
+    for i, j in np.ndindex(TERMS, TERMS):
+        # The coefficient of aⁱ(u - 1/2)ʲ in φ(distance + CELL (u - 1/2 - a)).
+        taylor = (-1) ** j * CELL ** (i + j) * eval_hermitenorm(i + j, distance) * bump
+        for power in range(j + 1):
+            binomial = comb(j, power) * (-0.5) ** (j - power)
+            matrix[i, :, power] += taylor * binomial / (factorial(i) * factorial(j))
+    return matrix.reshape(TERMS, -1)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The sum in the plane, with a relative error below 1e-7.
+
+    A bump is the convolution of two narrower ones, and the trapezoidal rule computes that
+    integral almost exactly. So the centres are spread over a grid once, and each query
+    gathers from the grid. Centres and queries off the grid are summed directly.
+    """
+
+    z: Array
+    w: Array
+    lines: tuple[Array, Array]
+    spread: Array
+    outside: Indices
+
+    @classmethod
+    def of(cls, z: Array, w: Array) -> "Grid":
+        """Spread the centres that lie near their median."""
+        margin = 6.0
+        far = (np.abs(z - np.median(z, axis=0)) > NODES * CELL / 2 - margin).any(axis=1)
+        near, weights = z[~far], w[~far]
+        ends = near if len(near) else z[:1]
+        a, b = (np.arange(c.min() - margin, c.max() + margin + CELL, CELL) for c in ends.T)
+        spread = np.zeros((len(a), len(b)))
+        for rows in blocks(len(near), NODES):
+            spread += (_half(near[rows, 0], a).T * weights[rows]) @ _half(near[rows, 1], b)
+        return cls(z, w, (a, b), spread * (CELL / np.pi) ** 2, np.flatnonzero(far))
+
+    def log_sum(self, t: Array) -> Array:
+        """The logarithm of the sum at the rows of `t`."""
+        a, b = self.lines
+        total = np.empty(len(t))
+        for rows in blocks(len(t), NODES):
+            total[rows] = np.einsum(
+                "ij,ij->i", _half(t[rows, 0], a) @ self.spread, _half(t[rows, 1], b)
+            )
+        result = np.log(total)
+        if len(self.outside):
+            result = np.logaddexp(result, log_sum(self.z[self.outside], self.w[self.outside], t))
+        off = (total < 1e-40) | ((t < (a[0], b[0])) | (t > (a[-1], b[-1]))).any(axis=1)
+        result[off] = log_sum(self.z, self.w, t[off])
+        return result
+
+
+def _half(points: Array, lines: Array) -> Array:
+    squares = np.subtract.outer(points, lines)
+    squares *= -squares
+    return np.exp(np.maximum(squares, -150, out=squares), out=squares)

@@ -1,0 +1,123 @@
+"""Densities made of others: mixtures, and densities that are normal outside an index space."""
+
+from dataclasses import dataclass
+from functools import cached_property, reduce
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from densagg.arrays import Array
+from densagg.densities.base import Density
+from densagg.densities.gauss import LOG_ROOT
+from densagg.densities.normal import FAR, NormalMixture
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Mixture(Density):
+    r""":math:`\sum_j w_j p_j`, for coefficients :math:`w_j\ge0` that sum to 1.
+
+    Examples
+    --------
+    >>> p = Mixture([0.75, 0.25], [NormalMixture(1, 0, 1), NormalMixture(1, 9, 0.01)])
+    >>> round(float(p.cdf(5)), 3)
+    0.75
+    """
+
+    coefficients: Array
+    components: tuple[Density, ...]
+
+    def __post_init__(self) -> None:
+        w = np.array(self.coefficients, dtype=float)
+        kept = tuple(p for c, p in zip(w, self.components, strict=True) if c != 0)
+        self._set(coefficients=w[w != 0], components=kept)
+
+    @property
+    def ndim(self) -> int:
+        """The number of coordinates of a point."""
+        return self.components[0].ndim
+
+    @property
+    def _parts(self) -> list[tuple[float, Density]]:
+        return list(zip(self.coefficients.tolist(), self.components, strict=True))
+
+    def _pdf(self, points: Array) -> Array:
+        return reduce(np.add, (c * p._pdf(points) for c, p in self._parts))
+
+    def _logpdf(self, points: Array) -> Array:
+        return reduce(np.logaddexp, (np.log(c) + p._logpdf(points) for c, p in self._parts))
+
+    def _cdf(self, t: Array) -> Array:
+        return reduce(np.add, (c * p._cdf(t) for c, p in self._parts))
+
+    def _knots(self) -> Array:
+        return np.unique(np.concatenate([p._knots() for p in self.components]))
+
+    def _support(self) -> tuple[float, float]:
+        lows, highs = zip(*(p._support() for p in self.components), strict=True)
+        return min(lows), max(highs)
+
+    def _draw(self, size: int, rng: np.random.Generator) -> Array:
+        counts = rng.multinomial(size, self.coefficients / self.coefficients.sum())
+        draws = [p._draw(int(k), rng) for k, p in zip(counts, self.components, strict=True)]
+        return np.concatenate(draws)[rng.permutation(size)]
+
+    def _terms(self) -> list[tuple[float, Density]]:
+        return [(c * inner, term) for c, p in self._parts for inner, term in p._terms()]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class IndexDensity(Density):
+    r"""Model :eq:`index-model` after an affine map: :math:`|\det W|\,q(u)\,\phi_{d-k}(v)`.
+
+    Here :math:`(u, v)` is ``(x - centre) @ matrix``, :math:`W` is that d × d matrix, and
+    `inner` is the density :math:`q` of the first k coordinates. It needs d ≥ 2.
+
+    Examples
+    --------
+    >>> p = IndexDensity(NormalMixture(1, 0, 0.25), np.zeros(2), np.eye(2))
+    >>> round(float(p.pdf([0, 0]) * np.pi), 3)
+    1.0
+    """
+
+    inner: Density
+    centre: Array
+    matrix: Array
+
+    def __post_init__(self) -> None:
+        self._set(centre=np.array(self.centre, float), matrix=np.array(self.matrix, float))
+
+    @property
+    def ndim(self) -> int:
+        """The number of coordinates of a point."""
+        return len(self.matrix)
+
+    def _logpdf(self, points: Array) -> Array:
+        y = np.clip((np.clip(points, -FAR, FAR) - self.centre) @ self.matrix, -FAR, FAR)
+        u, v = np.hsplit(y, [self.inner.ndim])
+        noise = -0.5 * np.einsum("ij,ij->i", v, v) - v.shape[1] * LOG_ROOT
+        return self.inner._logpdf(u) + noise + self._log_determinant
+
+    def _draw(self, size: int, rng: np.random.Generator) -> Array:
+        noise = rng.standard_normal((size, self.ndim - self.inner.ndim))
+        return self.centre + np.hstack([self.inner._draw(size, rng), noise]) @ self._inverse
+
+    def _as_normal_mixtures(self) -> Mixture | None:
+        """The same density as a sum of normal mixtures in d dimensions, if `inner` is one."""
+        k, back = self.inner.ndim, self._inverse
+        coefficients, lifted = [], []
+        for c, p in self.inner._terms():
+            if not isinstance(p, NormalMixture):
+                return None
+            covariance = back.T @ block_diag(p.covariance, np.eye(self.ndim - k)) @ back
+            coefficients.append(c)
+            lifted.append(NormalMixture(p.weights, self.centre + p.means @ back[:k], covariance))
+        return Mixture(np.array(coefficients), tuple(lifted))
+
+    @cached_property
+    def _log_determinant(self) -> float:
+        return float(np.linalg.slogdet(self.matrix)[1])
+
+    @cached_property
+    def _inverse(self) -> Array:
+        scale = np.abs(self.matrix).max(axis=1)  # the columns of the data may differ in units
+        return np.linalg.inv(self.matrix / scale[:, None]) / scale

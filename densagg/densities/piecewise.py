@@ -1,0 +1,64 @@
+"""Densities that are a polynomial on each of a row of cells."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from densagg.arrays import Array, Indices
+from densagg.densities.base import Density
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Piecewise(Density):
+    """On cell k the density is Σⱼ coefficients[k, j] uʲ, where u runs from 0 to 1 across the cell.
+
+    A vector of coefficients gives a histogram's heights. A cell holds its left edge, and
+    the last holds its right edge too. The density is 0 outside the edges.
+    """
+
+    edges: Array
+    coefficients: Array
+
+    def __post_init__(self) -> None:
+        edges = np.array(self.edges, dtype=float)
+        coefficients = np.array(self.coefficients, dtype=float).reshape(len(edges) - 1, -1)
+        self._set(edges=edges, coefficients=np.asfortranarray(coefficients))
+
+    def _pdf(self, points: Array) -> Array:
+        t = points[:, 0]
+        values = np.maximum(_horner(self.coefficients, *self._locate(t)), 0)
+        return np.where((t < self.edges[0]) | (t > self.edges[-1]), 0.0, values)
+
+    def _logpdf(self, points: Array) -> Array:
+        return np.log(self._pdf(points))
+
+    def _cdf(self, t: Array) -> Array:
+        integrals, before = self._integrals
+        cell, u = self._locate(t)
+        return before[cell] + u * _horner(integrals, cell, u)
+
+    def _knots(self) -> Array:
+        return self.edges
+
+    def _support(self) -> tuple[float, float]:
+        return float(self.edges[0]), float(self.edges[-1])
+
+    def _locate(self, t: Array) -> tuple[Indices, Array]:
+        cell = np.searchsorted(self.edges[1:-1], t, side="right")
+        left = self.edges[cell]
+        return cell, np.clip((t - left) / (self.edges[cell + 1] - left), 0, 1)
+
+    @cached_property
+    def _integrals(self) -> tuple[Array, Array]:
+        powers = np.arange(1, self.coefficients.shape[1] + 1)
+        integrals = self.coefficients / powers * np.diff(self.edges)[:, None]
+        return integrals, np.concatenate([[0.0], np.cumsum(integrals.sum(axis=1))])
+
+
+def _horner(coefficients: Array, cell: Indices, u: Array) -> Array:
+    values = coefficients[:, -1][cell]
+    for column in coefficients.T[-2::-1]:
+        values *= u
+        values += column[cell]
+    return values

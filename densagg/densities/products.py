@@ -1,0 +1,93 @@
+"""L2 inner products of densities."""
+
+from collections.abc import Sequence
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from densagg.arrays import Array
+from densagg.densities.base import Density
+from densagg.densities.epanechnikov import ProductKernel
+from densagg.densities.mixture import IndexDensity
+from densagg.densities.normal import NormalMixture
+from densagg.densities.piecewise import Piecewise
+from densagg.densities.quadrature import integrate
+
+DRAWS = 2**16
+
+
+def inner_product(p: Density, q: Density) -> float:
+    r""":math:`\int pq`.
+
+    Closed forms serve for normal mixtures, for a histogram against anything, for densities
+    with one index space, and for the norm of a kernel estimator. On the line, Gauss's rule
+    does the rest, and is exact for piecewise polynomials. In more dimensions, what is left
+    is the mean of one density over 65,536 fixed draws from the other, good to about 1%.
+
+    Examples
+    --------
+    >>> round(inner_product(NormalMixture(1, 0, 1), Piecewise([-1, 1], [0.5])), 4)
+    0.3413
+    """
+    if p.ndim != q.ndim:
+        raise ValueError(f"the densities have {p.ndim} and {q.ndim} dimensions")
+    with np.errstate(over="ignore", under="ignore", divide="ignore"):
+        left, right = p._terms(), q._terms()
+        simple = all(isinstance(f, NormalMixture) or _is_histogram(f) for _, f in left + right)
+        if p.ndim == 1 and not simple and len(left) * len(right) > 1:
+            return _by_quadrature(p, q)
+        return float(sum(a * b * _of_terms(f, g) for a, f in left for b, g in right))
+
+
+def gram(densities: Sequence[Density]) -> Array:
+    """The matrix of all inner products.
+
+    Examples
+    --------
+    >>> gram([Piecewise([0, 1], [1.0]), Piecewise([0, 2], [0.5])])
+    array([[1. , 0.5],
+           [0.5, 0.5]])
+    """
+    matrix = np.empty((len(densities), len(densities)))
+    for i, j in combinations_with_replacement(range(len(densities)), 2):
+        matrix[i, j] = matrix[j, i] = inner_product(densities[i], densities[j])
+    return matrix
+
+
+def _of_terms(p: Density, q: Density) -> float:
+    if isinstance(p, NormalMixture) and isinstance(q, NormalMixture):
+        # ∫ N(x - a; S) N(x - b; T) dx = N(a - b; S + T)
+        few, many = sorted((p, q), key=lambda f: len(f.weights))
+        smoothed = NormalMixture(many.weights, many.means, p.covariance + q.covariance)
+        return float(few.weights @ smoothed._pdf(few.means))
+    if isinstance(p, ProductKernel) and p is q:
+        return p.squared_norm()
+    if isinstance(p, IndexDensity) and isinstance(q, IndexDensity) and _same_space(p, q):
+        log_kappa = -0.5 * (p.ndim - p.inner.ndim) * np.log(4 * np.pi)
+        return float(np.exp(p._log_determinant + log_kappa)) * inner_product(p.inner, q.inner)
+    for f, g in ((p, q), (q, p)):
+        if isinstance(f, Piecewise) and _is_histogram(f):
+            return float(f.coefficients[:, 0] @ np.diff(g._cdf(f.edges)))
+        if isinstance(f, IndexDensity) and (lifted := f._as_normal_mixtures()) is not None:
+            return inner_product(lifted, g)
+    if p.ndim == 1:
+        return _by_quadrature(p, q)
+    return float(np.mean(q._pdf(p._draw(DRAWS, np.random.default_rng(0)))))
+
+
+def _by_quadrature(p: Density, q: Density) -> float:
+    knots = np.union1d(p._knots(), q._knots())
+
+    def product(t: Array) -> Array:
+        return p._pdf(t) ** 2 if p is q else p._pdf(t) * q._pdf(t)
+
+    return float(integrate(product, knots[:-1], knots[1:]).sum())
+
+
+def _is_histogram(p: Density) -> bool:
+    return isinstance(p, Piecewise) and p.coefficients.shape[1] == 1
+
+
+def _same_space(p: IndexDensity, q: IndexDensity) -> bool:
+    same_map = np.array_equal(p.matrix, q.matrix) and np.array_equal(p.centre, q.centre)
+    return same_map and p.inner.ndim == q.inner.ndim

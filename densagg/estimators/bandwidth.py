@@ -1,0 +1,125 @@
+"""Default bandwidths for the Gaussian kernel."""
+
+import numpy as np
+from scipy.fft import dct, next_fast_len
+from scipy.spatial.distance import pdist
+
+from densagg.arrays import Array, Indices
+from densagg.estimators.stretches import dense_stretches, grain_cells
+from densagg.sample import Sample
+from densagg.ties import Untied
+
+
+def on_line(untied: Untied) -> float:
+    """The bandwidth that minimises an estimate of the risk, computed from the spectrum.
+
+    In the cosine basis of an interval, the kernel multiplies coefficient θₖ by
+    wₖ = exp(-h²λₖ²/2), so the risk is Σ θₖ²(1 - wₖ)² + wₖ²/n. Cross-validation estimates
+    every θₖ² without bias, and is noisy because most are lost in sampling error. Here they
+    are estimated only up to the frequency beyond which they no longer pay for that error.
+    """
+    n = untied.sample.size
+    masses, cell = _binned(untied)
+    power = dct(masses)[1:] ** 2 / 2
+    frequency = np.pi / len(masses) * np.arange(1, len(masses))
+    signal = (power - 1 / n) * n / (n - 1)
+    cut = int(np.argmax(np.cumsum(signal - 1 / n))) + 1
+    # The spectrum does not end at the cut, so a little more of it is kept.
+    kept = min(int(1.25 * cut) + 1, len(signal))
+
+    h = np.geomspace(0.5, max(len(masses) / 4, 1), 60)
+    w = np.exp(-0.5 * np.minimum(np.outer(h, frequency[:kept]) ** 2, 100))
+    risk = (1 - w) ** 2 @ signal[:kept] + len(masses) / (2 * np.sqrt(np.pi) * h * n)
+    best = int(risk.argmin())
+    offset = 0.0
+    if 0 < best < len(h) - 1:  # the vertex of a parabola in log h
+        a, b, c = risk[best - 1 : best + 2]
+        offset = (a - c) / (2 * (a - 2 * b + c))
+    chosen = cell * h[best] * (h[1] / h[0]) ** offset
+    return float(max(min(chosen, _smoothest(untied.sample)), untied.grain[0] / 2))
+
+
+def in_table(untied: Untied) -> Array:
+    """The kernel's covariance: a multiple of the data's, within clusters and without outliers."""
+    sample = untied.sample
+    n, d = sample.size, sample.values.shape[1]
+    order = np.random.default_rng(0).permutation(len(sample.values))
+    shape = _local_covariance(sample, order[:4000])
+    h = (4 / ((d + 2) * n)) ** (1 / (d + 4))  # best for normal data
+    if d <= 5:  # In more dimensions the score is too noisy to improve on that.
+        h *= _shrinkage(sample.take(np.sort(order[:600])), shape)
+    covariance = h**2 * shape
+    return covariance + np.diag(np.maximum(untied.grain**2 / 4 - _conditional(covariance), 0))
+
+
+def _binned(untied: Untied) -> tuple[Array, float]:
+    """The masses of equal cells over the dense stretches, and the width of a cell.
+
+    The cosine basis reflects at both ends. That is right at a bound; elsewhere empty cells
+    keep the reflection away.
+    """
+    sample, grain = untied.sample, untied.grain[0]
+    x = sample.values[:, 0]
+    spans = [(x[a], x[b - 1]) for a, b in dense_stretches(x, untied)]
+    longest = max(high - low for low, high in spans)
+    cell = longest / min(256 + 16 * np.sqrt(sample.size), 2**14)
+    cell = grain * np.ceil(cell / grain) if grain else cell
+    margin = int(longest / cell / 2) + 4
+    pieces = []
+    for low, high in spans:
+        start = grain_cells(low, high, untied)[0] if grain else low - cell / 3
+        edges = start + cell * np.arange(-margin, int((high - start) / cell) + margin + 2)
+        first, last = np.searchsorted(edges, sample.bounds)
+        pieces.append(
+            np.diff(sample.mass_before(x.searchsorted(edges[max(first - 1, 0) : last + 1])))
+        )
+    masses = np.concatenate(pieces)
+    if np.isinf(sample.bounds[1]):
+        masses = np.append(masses, np.zeros(next_fast_len(len(masses), True) - len(masses)))
+    return masses, float(cell)
+
+
+def _smoothest(sample: Sample) -> float:
+    """The largest bandwidth that any density with the sample's variance calls for."""
+    step = len(sample.values) // 4096 + 1
+    x, w = sample.values[step // 2 :: step, 0], sample.weights
+    w = None if w is None else w[step // 2 :: step]
+    variance = np.average((x - np.average(x, weights=w)) ** 2, weights=w)
+    return float(1.144 * np.sqrt(variance * sample.size / (sample.size - 1)) * sample.size**-0.2)
+
+
+def _local_covariance(sample: Sample, some: Indices) -> Array:
+    """Half the mean square of the differences between rows, if neither is far from the other."""
+    x, w = sample.values, sample.masses
+    i, j = np.tile(some, 4), np.concatenate([np.roll(some, shift) for shift in range(1, 5)])
+    differences = x[i] - x[j]
+    near = (np.abs(differences) <= 30 * np.quantile(np.abs(differences), 0.25, axis=0)).all(axis=1)
+    if not near.all() and near.sum() > 4 * x.shape[1]:
+        pair = (w[i] * w[j])[near]
+        local = differences[near].T * pair @ differences[near] / (2 * pair.sum())
+        scale = np.sqrt(np.diag(local))
+        if scale.all() and np.linalg.eigvalsh(local / np.outer(scale, scale))[0] > 1e-12:
+            return local
+    covariance = np.cov(x.T, aweights=w)
+    return covariance + 1e-12 * np.diag(np.diag(covariance))
+
+
+def _shrinkage(sample: Sample, shape: Array) -> float:
+    """By how much leave-one-out cross-validation narrows the bandwidth for normal data."""
+    n, d = sample.size, len(shape)
+    z = np.linalg.solve(np.linalg.cholesky(shape), (sample.values - sample.values[0]).T).T
+    i, j = np.triu_indices(len(z), 1)
+    squares, pair = pdist(z, "sqeuclidean"), 2 * sample.masses[i] * sample.masses[j]
+    factors = 0.8 ** np.arange(9)
+    scores = []
+    for h in factors * (4 / ((d + 2) * n)) ** (1 / (d + 4)):
+        wide = np.exp(np.maximum(squares / (-4 * h**2), -300))
+        norm = (1 / n + pair @ wide) / 2 ** (d / 2)
+        scores.append((norm - 2 * pair @ wide**2 / pair.sum()) / h**d)
+    return float(factors[np.argmin(scores)])
+
+
+def _conditional(covariance: Array) -> Array:
+    """The variance of each coordinate given the others."""
+    scale = np.sqrt(np.diag(covariance))
+    return scale**2 / np.diag(np.linalg.inv(covariance / np.outer(scale, scale)))

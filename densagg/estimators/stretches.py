@@ -1,0 +1,44 @@
+"""Where equal cells can resolve the data: its dense stretches, without outliers or vast gaps."""
+
+from itertools import pairwise
+from math import isqrt
+
+import numpy as np
+
+from densagg.arrays import Array
+from densagg.ties import Untied
+
+
+def most_bins(n: float) -> int:
+    """The largest bin count worth trying, as in NumPy's 'stone' rule."""
+    return max(100, isqrt(int(n)))
+
+
+def dense_stretches(x: Array, untied: Untied) -> list[tuple[int, int]]:
+    """Slices of the sorted values `x` that hold the bulk. Ordinary data is one whole slice."""
+    # The median gap between sixteenths ignores both outliers and the gaps between clusters.
+    # Eight of them make about one interquartile range.
+    regular = untied.sample.values[:, 0]
+    parts = min(16, max(len(regular) // 4, 1))
+    marks = [regular.item((len(regular) - 1) * j // parts) for j in range(parts + 1)]
+    gaps = sorted(b - a for a, b in pairwise(marks))
+    spread = max(parts / 2 * gaps[(parts - 1) // 2], 2 * untied.grain.item(0))
+    reach = most_bins(len(regular)) * spread / 8
+    if not spread or x[-1] - x[0] <= 4 * reach:
+        return [(0, len(x))]
+    anchors = np.array(marks[1:-1] or marks)
+    starts, stops = (
+        np.searchsorted(x, anchors - reach),
+        np.searchsorted(x, anchors + reach, "right"),
+    )
+    apart = np.diff(anchors) > 2 * reach
+    found = zip(starts[np.append(True, apart)], stops[np.append(apart, True)], strict=True)
+    stretches = [(int(a), int(b)) for a, b in found if b > a and x[b - 1] - x[a] > spread / 1e6]
+    return stretches or [(0, len(x))]
+
+
+def grain_cells(low: float, high: float, untied: Untied) -> tuple[float, int]:
+    """The left edge of the grain that holds `low`, and the number of grains up to `high`."""
+    grain = untied.grain.item(0)
+    first, last = (int((value - untied.edge) / grain // 1) for value in (low, high))
+    return untied.edge + grain * first, last - first + 1
