@@ -14,7 +14,7 @@ parse:
   myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath]
 
 html:
-  # The site's public address, ending in a slash. "How to cite" builds its links from this.
+  # The site's public address. "How to cite" builds its links from this.
   baseurl: ""
 
 latex:
@@ -32,6 +32,9 @@ sphinx:
     - sphinx-mathjax-offline
     - sphinx_exercise
     - sphinx_proof
+  local_extensions:
+    densagg_pdf: book/_ext
+    densagg_site: book/_ext
   config:
     language: en
     bibtex_reference_style: author_year
@@ -43,6 +46,7 @@ sphinx:
     math_eqref_format: "({number})"
     nb_execution_raise_on_error: true
     nb_merge_streams: true
+    html_domain_indices: false
     html_static_path: [book/_static]
     html_css_files: [book.css]
     html_theme_options:
@@ -50,3 +54,20 @@ sphinx:
     mathjax3_config:
       tex:
         packages: {"[-]": [noundefined]} # an unknown command is an error, which the tests see
+    latex_domain_indices: false
+    latex_use_xindy: false
+    latex_elements:
+      papersize: a4paper
+      extraclassoptions: oneside
+      fncychap: ""
+      makeindex: ""
+      printindex: ""
+      releasename: Version
+      sphinxsetup: hmargin=2.2cm, TitleColor={gray}{0}, noteBorderColor={gray}{0.6}
+      preamble: |
+        \setmonofont{DejaVu Sans Mono}[Scale=0.83] % 100 columns of code fit on a line
+        \setlength{\emergencystretch}{4em}
+        \AtBeginDocument{\renewcommand{\contentsname}{Contents}}
+        % The last page supplies the bibliography's heading.
+        \renewenvironment{sphinxthebibliography}[1]{\renewcommand{\chapter}[2]{}%
+          \begin{thebibliography}{#1}}{\end{thebibliography}}

@@ -97,6 +97,7 @@ class _Slider:
             f' margin: 0.5em auto">{label}'
             f'<input type="range" min="0" max="{len(values) - 1}" value="{self.start}"'
             f' aria-valuetext="{values[self.start]}" autocomplete="off"'
+            ' data-lm-suppress-shortcuts="true"'  # or JupyterLab takes the arrow keys
             f' style="flex: 1; min-width: 6em" oninput="{_SHOW_FRAME}">'
             f'<output style="min-width: 4em">{values[self.start]}</output></label></div>'
         )

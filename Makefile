@@ -1,0 +1,65 @@
+# Each target installs what it needs into $(VENV), so Python 3.11+ and make are enough.
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+BUILD = $(BIN)/jupyter-book build . --all --nitpick --warningiserror --keep-going
+# Tests run one process per core, so each process keeps to one thread.
+PYTEST = OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
+
+.PHONY: book pdf lab refresh anchors test test-site test-install test-oldest bench clean
+
+book: $(VENV)/has-book
+	$(BUILD)
+
+# Also needs XeLaTeX and latexmk: see book/manual/contributing.md.
+pdf: $(VENV)/has-book
+	$(BUILD) --builder latex
+	cd _build/latex && latexmk -xelatex -interaction=nonstopmode -halt-on-error -quiet densagg.tex
+	@echo "The PDF is _build/latex/densagg.pdf"
+
+lab: $(VENV)/has-lab
+	$(BIN)/jupyter lab book/index.ipynb
+
+refresh: $(VENV)/has-dev
+	$(BIN)/python book/refresh.py $(NOTEBOOKS)
+
+anchors: $(VENV)/has-dev
+	$(BIN)/python -m tests.site.pages
+
+test: $(VENV)/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(PYTEST)
+	$(PYTEST) --dist loadfile --nbval --nbval-current-env book
+
+test-site: book $(VENV)/has-dev
+	$(PYTEST) -m browser tests/site
+
+test-install: $(VENV)/has-dev
+	$(PYTEST) -m install tests/test_install.py
+
+# The lower bounds of pyproject.toml, exactly. They have wheels for Python 3.11 and 3.12.
+# That Matplotlib calls functions which later versions of pyparsing deprecate.
+OLDEST = $(shell grep -oE '(numpy|scipy|matplotlib|scikit-learn|tqdm)>=[0-9.]+' pyproject.toml \
+	| sed 's/>=/==/') 'pyparsing<3.3'
+
+test-oldest: BIN = $(VENV)-oldest/bin
+test-oldest:
+	$(PYTHON) -m venv $(VENV)-oldest
+	$(BIN)/python -m pip install --quiet --editable '.[test]' $(OLDEST)
+	$(PYTEST) tests
+
+bench: $(VENV)/has-bench
+	$(BIN)/python -m tests.benchmarks.accuracy
+	$(BIN)/python -m tests.benchmarks.index
+	$(BIN)/python -m tests.benchmarks.speed
+
+clean:
+	rm -rf _build
+
+# The file has-book records that the extra "book" is installed, and so on.
+$(VENV)/has-%: pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	touch $@
