@@ -91,6 +91,13 @@ def read_only(values: Any) -> Any:
     return view
 
 
+def frozen_copy(values: Any) -> Array:
+    """Return a float array that nobody can change. A read-only one is not copied."""
+    if isinstance(values, np.ndarray) and values.dtype == float and not values.flags.writeable:
+        return values
+    return read_only(np.array(values, dtype=float))
+
+
 def blocks(count: int, width: int) -> list[slice]:
     """Cut `count` rows into slices small enough that `width` numbers a row stay in the cache."""
     step = max(2**17 // max(width, 1), 1)

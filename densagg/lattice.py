@@ -5,38 +5,43 @@ from dataclasses import dataclass
 import numpy as np
 
 from densagg.arrays import Array
+from densagg.sample import LARGEST
 
 DIVISORS = np.arange(1.0, 101)
 PERIODS = (2, 3, 4, 5, 6, 10, 12, 15, 20, 25, 30, 50, 60, 100, 250, 500, 1000)
 
 
-def lattice_step(gaps: Array) -> float:
-    """The largest step of which all gaps between distinct values are multiples, or 0.
+def lattice_step(values: Array) -> float:
+    """The largest step of which all gaps between sorted distinct values are multiples, or 0.
 
     Steps below a hundredth of the least gap are too fine to matter, and are not sought.
     """
-    if len(gaps) == 0:
+    if len(values) < 2:
         return 0.0
-    slack = 0.02 if len(gaps) > 16 else 1e-4  # allows for 1/60 written with four decimals
-    middle = len(gaps) // 2
-    few = sorted(gaps[max(middle - 256, 0) : middle + 256].tolist()[:: 1 if middle < 32 else 8])
-    probes = np.array(few[:12])
-    probes = probes[probes < 1e4 * few[0]]
-    multiples = np.multiply.outer(probes / few[0], DIVISORS)
+    slack = 0.02 if len(values) > 16 else 1e-4  # allows for 1/60 written with four decimals
+    central = values[max(len(values) // 2 - 64, 0) :][:128]
+    probes = np.sort(central[1:] - central[:-1])[:12]
+    if probes[0] < 1 / LARGEST:
+        return 0.0
+    probes = probes[probes < 1e4 * probes[0]]
+    multiples = np.multiply.outer(probes / probes[0], DIVISORS)
     fits = np.abs(multiples - np.rint(multiples)).max(axis=0) < slack
     if not fits.any():
         return 0.0
-    step = few[0] / DIVISORS[fits.argmax()]
+    gaps = values[1:] - values[:-1]
+    step = probes[0] / DIVISORS[fits.argmax()]
     # The probes may have missed a finer step, which the least gap of all would show.
-    step /= np.rint(max(step / gaps.min(), 1))
-    if step < few[0] / DIVISORS[-1] ** 2:
+    least = gaps.min()
+    if least < step / DIVISORS[-1]:
         return 0.0
+    step /= np.rint(max(step / least, 1))
     for reach in (probes[-1] * 1.5, probes[-1] * 100 + 1e4 * step):
         near = gaps[gaps < reach]  # a gap to a far outlier says nothing about the step
         multiples = np.rint(near / step)
         step = near.sum() / multiples.sum()
     drift = np.cumsum(near - multiples * step)
-    return float(step) if np.abs(drift).max() < 2 * slack * step else 0.0
+    holds = 2 * len(near) > len(gaps) and np.abs(drift).max() < 2 * slack * step
+    return float(step) if holds else 0.0
 
 
 @dataclass(frozen=True)
@@ -48,13 +53,12 @@ class Heaps:
     excess: Array  # for each distinct value, how many of its rows were so rounded
 
 
-def heaps_on_lattice(values: Array, counts: Array, step: float) -> Heaps | None:
+def heaps_on_lattice(values: Array, counts: Array, beside: Array, step: float) -> Heaps | None:
     """Look for a period at which counts stand above the mean of their two neighbours."""
-    if len(values) < 8 or counts.max() < 5:
-        return None
+    excess, variance = counts - beside, counts + beside / 2
+    if len(values) < 8 or excess @ excess < variance.sum() + 3 * np.sqrt(variance @ variance):
+        return None  # The counts are no rougher than chance makes them.
     site = np.rint((values - values[counts.argmax()]) / step)
-    beside = neighbour_counts(values, counts, step).mean(axis=0)
-    excess = counts - beside
     best, found = 5.0, None
     # Heaps share the phase of one of the most prominent values; the other may be a point mass.
     for top in np.argsort(-excess, kind="stable")[:2]:
@@ -64,7 +68,7 @@ def heaps_on_lattice(values: Array, counts: Array, step: float) -> Heaps | None:
                 break
             rest = np.delete(on, excess[on].argmax())
             surplus = excess[rest].sum()
-            score = surplus / np.sqrt((counts[rest] + beside[rest] / 2).sum())
+            score = surplus / np.sqrt(variance[rest].sum())
             if score > best and surplus > 0.2 * beside[rest].sum():
                 marked = np.zeros(len(values))
                 marked[on] = np.maximum(np.rint(excess[on]), 0)
@@ -80,7 +84,7 @@ def heaps_off_lattice(values: Array, counts: Array, usual: float) -> Heaps | Non
     if len(tied) < 4:
         return None
     for sites in (tied, tied[counts[tied] > 2 * usual]):  # two values may coincide by chance
-        if len(sites) >= 4 and (step := lattice_step(np.diff(values[sites]))):
+        if len(sites) >= 4 and (step := lattice_step(values[sites])):
             excess = np.zeros(len(values))
             excess[sites] = counts[sites]
             heaps = Heaps(step, values[sites[0]], excess)
@@ -90,9 +94,11 @@ def heaps_off_lattice(values: Array, counts: Array, usual: float) -> Heaps | Non
 
 def neighbour_counts(values: Array, counts: Array, step: float) -> Array:
     """The counts one step below and above each value. An end value has one neighbour, twice."""
-    adjacent = np.diff(values) < 1.5 * step
-    below, above = counts[:-1] * adjacent, counts[1:] * adjacent
-    return np.array([np.r_[above[0], below], np.r_[above, below[-1]]])
+    adjacent = values[1:] - values[:-1] < 1.5 * step
+    beside = np.empty((2, len(values)))
+    beside[0, 1:], beside[1, :-1] = counts[:-1] * adjacent, counts[1:] * adjacent
+    beside[0, 0], beside[1, -1] = beside[1, 0], beside[0, -1]
+    return beside
 
 
 def _widespread(heaps: Heaps, values: Array, counts: Array) -> bool:

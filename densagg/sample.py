@@ -1,5 +1,6 @@
 """The one door for users' data: every check on a sample, its weights and its bounds."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -34,7 +35,7 @@ class Sample:
     def masses(self) -> Array:
         """The weights, as an array even when they are equal."""
         n = len(self.values)
-        return np.full(n, 1 / n) if self.weights is None else self.weights
+        return np.broadcast_to(1 / n, n) if self.weights is None else self.weights
 
     @cached_property
     def _cumulative(self) -> Array:
@@ -58,21 +59,23 @@ def read(
     degenerate: bool = False,
     empty: bool = False,
     numbered: bool = False,
+    least: Callable[[int], int] = lambda d: d + 1,
 ) -> Sample:
     """Check the user's data and copy it into a `Sample`. Rows of weight zero are dropped.
 
     `degenerate` admits data with no spread, from which nothing can be tuned but on which a
     formula can be evaluated, and `empty` admits no data at all. `numbered` keeps the row numbers.
+    `least` gives the number of rows that a table of d columns needs.
     """
     values, columns = to_array(x, "x")
     if values.ndim not in (1, 2) or values.shape[1:] == (0,):
         raise ValueError(f"x must have shape (n,) or (n, d), but has shape {values.shape}")
     values = values[:, None] if values.ndim == 1 else values
     n, d = values.shape
-    if 0 < n <= d and d > (max(n, 3) if degenerate else 1):
+    if d > max(n, 3) if degenerate else d > 1 and n < least(d):
+        hint = " Rows are observations; does x need a transpose?" if n <= d else ""
         raise ValueError(
-            f"x has shape {values.shape}: {d} columns need at least {d + 1} rows. "
-            "Rows are observations; does x need a transpose?"
+            f"x has shape {values.shape}: {d} columns need at least {least(d)} rows.{hint}"
         )
     limits = _read_bounds(bounds, d)
     if n == 0 and empty:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from densagg.arrays import Array, Indices, Mask, read_only
+from densagg.arrays import Array, Indices, Mask, blocks, read_only
 from densagg.densities import Density, Mixture, Piecewise
 from densagg.lattice import (
     Heaps,
@@ -134,34 +134,44 @@ def _untie_table(sample: Sample) -> Untied:
     return Untied(replace(sample, values=read_only(moved)), grain, unit=unit)
 
 
+def _distinct(x: Array) -> tuple[Array, Indices]:
+    """The distinct values of a sorted column, and their counts."""
+    n = len(x)
+    size = max(abs(x.item(n // 20)), abs(x.item(-1 - n // 20)))
+    noise = max(16 * ROUNDING * size, 1e-3 / LARGEST)
+    if all((x[1:][i] - x[:-1][i]).min() > noise for i in blocks(n - 1, 4)):
+        return x, np.broadcast_to(np.intp(1), n)
+    cuts = np.concatenate([[True], x[1:] != x[:-1], [True]]).nonzero()[0]
+    values = x[cuts[:-1]]
+    # Values a few ulps apart are one value, unless the data's true gaps are about as small.
+    gaps = values[1:] - values[:-1]
+    for limit in (noise, 1e-3 / LARGEST):
+        close = np.count_nonzero(gaps <= limit)
+        if close == 0:
+            break
+        kept = cuts[np.concatenate([[True], gaps > limit, [True]])]
+        isolated = close < len(gaps) and 2 * np.count_nonzero(gaps <= 1000 * limit) < 3 * close
+        if isolated and (x[kept[1:] - 1] - x[kept[:-1]]).max() <= 4 * limit:
+            return x[(kept[:-1] + kept[1:]) // 2], np.diff(kept)
+    return values, cuts[1:] - cuts[:-1]
+
+
 def _diagnose(x: Array) -> _Ties:
     n = len(x)
-    gaps = x[1:] - x[:-1]
-    noise = max(16 * ROUNDING * max(abs(x[n // 20]), abs(x[-1 - n // 20])), 1e-20 / LARGEST)
-    if n < 2 or gaps.min() > noise:
-        return _Ties(x, np.broadcast_to(np.intp(1), n), lattice_step(gaps))
-    starts = np.append(0, np.flatnonzero(gaps > 0) + 1)
-    gaps = gaps[starts[1:] - 1]
-    # Values a few ulps apart are one value, unless the data's true gaps are about as small.
-    close = gaps <= noise
-    if 2 * np.count_nonzero(gaps <= 1000 * noise) < 3 * close.sum() < 3 * len(gaps):
-        kept = starts[np.append(True, ~close)]
-        if (x[np.append(kept[1:], n) - 1] - x[kept]).max() <= 4 * noise:
-            starts = kept
-    counts = np.diff(starts, append=n)
-    values = x[starts + counts // 2]
-    gaps = np.diff(values)
-    step, copies = lattice_step(gaps), _copies(counts)
-    if len(values) < 2 or counts @ counts < 1.04 * n:  # too few ties to mislead anything
+    values, counts = _distinct(x)
+    step = lattice_step(values)
+    if len(values) in (1, n) or counts @ counts < 1.04 * n:  # too few ties to mislead anything
         return _Ties(x, np.broadcast_to(np.intp(1), n), step)
 
+    copies = _copies(counts)
     # A point mass is far more frequent than all but a few of the values.
     usual = np.sort(counts)[-1 - max(len(values) // 10, min(len(values) // 2, 5))]
     outstanding = (counts > 4 * usual) & (counts > np.sqrt(n) / 3)
     if step:
         single = counts / copies
-        heaps = heaps_on_lattice(values, single, step)
-        beside = neighbour_counts(values, single, step).max(axis=0)
+        below, above = neighbour_counts(values, single, step)
+        heaps = heaps_on_lattice(values, single, (below + above) / 2, step)
+        beside = np.maximum(below, above)
         spike = single > 2 * beside + 5 * np.sqrt(beside + 1)
         spike &= outstanding | (beside > 0)
         atoms = np.where(spike, single - beside, 0)
@@ -171,7 +181,7 @@ def _diagnose(x: Array) -> _Ties:
         return _with_atoms(_Ties(values, counts, step, copies, heaps=heaps), atoms * copies)
 
     # Rounding leaves regular gaps, whereas the gaps between repeated draws are exponential.
-    ratios = np.abs(np.diff(np.log(gaps)))
+    ratios = np.abs(np.diff(np.log(np.diff(values))))
     tied = np.median(counts) > 1
     if tied and (len(values) < 8 or np.median(ratios) < 0.5):
         return _Ties(values, counts, uneven=True)
@@ -181,18 +191,17 @@ def _diagnose(x: Array) -> _Ties:
 
 
 def _copies(counts: Indices) -> int:
-    return (
-        int(np.gcd.reduce(counts))
-        if len(counts) >= 8 and np.ptp(counts) + (len(counts) > 20)
-        else 1
-    )
+    """The counts' common divisor, unless they are so few that it could be chance or design."""
+    common = int(np.gcd.reduce(counts))
+    return common if len(counts) >= (8 if counts.max() > common else 20) else 1
 
 
 def _with_atoms(ties: _Ties, atoms: Array | Indices) -> _Ties:
     """Keep the point masses only if enough is left to estimate a density from."""
     rest = ties.counts - atoms
-    enough = np.count_nonzero(rest) >= 3 and rest.sum() >= 5 * ties.copies
-    return replace(ties, atoms=atoms.astype(np.intp)) if atoms.any() and enough else ties
+    if atoms.any() and np.count_nonzero(rest) >= 3 and rest.sum() >= 5 * ties.copies:
+        return replace(ties, atoms=atoms.astype(np.intp))
+    return ties
 
 
 def _spread(ties: _Ties, bounds: tuple[float, float]) -> tuple[Array, Mask]:
@@ -239,7 +248,7 @@ def _atom_width(ties: _Ties) -> float:
 def _boxes(ties: _Ties, masses: Array, bounds: tuple[float, float]) -> Piecewise:
     """Each point mass fills its rounding interval, or else a narrow box within the data's range."""
     at, masses = ties.values[masses > 0], masses[masses > 0]
-    half = np.maximum((ties.step or _atom_width(ties)) / 2, ROUNDING * np.abs(at))
+    half = np.maximum((ties.step or _atom_width(ties)) / 2, ROUNDING * np.abs(at) + 1 / LARGEST)
     low, high = bounds if ties.step else (ties.values[0], ties.values[-1])
     between = np.concatenate([[low], (at[:-1] + at[1:]) / 2, [high]])
     left, right = np.maximum(at - half, between[:-1]), np.minimum(at + half, between[1:])

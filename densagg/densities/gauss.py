@@ -12,6 +12,7 @@ from densagg.arrays import Array, Indices, blocks
 from densagg.densities.piecewise import Piecewise
 
 LOG_ROOT = 0.5 * float(np.log(2 * np.pi))
+FAR = 1e150  # Beyond this a square would overflow.
 CELL = 0.5  # the width of a cell, in standard deviations
 REACH = 16  # how many cells away a bump is felt; it has fallen to 1e-14 there
 TERMS = 10  # of each Taylor series; the error is below 1e-9 of a bump's height
@@ -34,23 +35,39 @@ def log_sum(z: Array, w: Array, t: Array) -> Array:
     return result - z.shape[1] * LOG_ROOT
 
 
-def log_sum_nearby(z: Array, w: Array, t: Array) -> Array:
-    """The same on the line, for sorted `z`, without terms that total under 1e-10 of the sum."""
-    right = np.minimum(np.searchsorted(z, t), len(z) - 1)
+def log_sum_nearby(x: Array, w: Array, h: float, t: Array) -> Array:
+    """The same on the line, for z = x / h sorted, less terms that total under 1e-10 of the sum."""
+    right = np.minimum(x.searchsorted(t), len(x) - 1)
     left = np.maximum(right - 1, 0)
-    nearest = np.where(t - z[left] < z[right] - t, left, right)
-    reach = np.sqrt((t - z[nearest]) ** 2 + 2 * (23 - np.log(w[nearest])))
-    first = np.minimum(np.searchsorted(z, t - reach), nearest)
-    count = np.maximum(np.searchsorted(z, t + reach), nearest + 1) - first
+    nearest = np.where(t - x[left] < x[right] - t, left, right)
+    reach = np.hypot(t - x[nearest], h * np.sqrt(2 * (23 - np.log(w[nearest]))))
+    first = np.minimum(x.searchsorted(t - reach), nearest)
+    count = np.maximum(x.searchsorted(t + reach), nearest + 1) - first
     result = np.empty(len(t))
     for rows in blocks(len(t), int(count.max())):
         starts = np.cumsum(count[rows]) - count[rows]
         i = np.arange(count[rows].sum()) + np.repeat(first[rows] - starts, count[rows])
-        terms = np.log(w[i]) - 0.5 * (np.repeat(t[rows], count[rows]) - z[i]) ** 2
+        z = np.minimum(np.abs(np.repeat(t[rows], count[rows]) - x[i]) / h, FAR)
+        terms = np.log(w[i]) - z * z / 2
         top = np.maximum.reduceat(terms, starts)
         terms = np.exp(terms - np.repeat(top, count[rows]))
         result[rows] = top + np.log(np.add.reduceat(terms, starts))
     return result - LOG_ROOT
+
+
+def merge(x: Array, w: Array, width: float) -> tuple[Array, Array]:
+    """Replace crowded points, for sorted `x`, by the centroid of each cell of this width."""
+    n, middle = len(x), x[len(x) // 2]
+    low, high = np.clip((x[[n // 128, -n // 128]] - middle) / width, -n / 8, n / 8)
+    cuts = x.searchsorted(middle + width * np.arange(low, high + 1))
+    starts = np.concatenate(
+        [np.arange(cuts[0]), cuts[:-1][np.diff(cuts) > 0], np.arange(cuts[-1], n)]
+    )
+    if w.strides == (0,):  # equal weights
+        counts = np.diff(starts, append=n)
+        return np.maximum.accumulate(np.add.reduceat(x, starts) / counts), counts * w[0]
+    masses = np.add.reduceat(w, starts)
+    return np.maximum.accumulate(np.add.reduceat(w * x, starts) / masses), masses
 
 
 def expand(z: Array, w: Array) -> Piecewise:
@@ -79,7 +96,7 @@ def expand(z: Array, w: Array) -> Piecewise:
     edges = np.empty(place[-1] + span + 1)
     edges[place[:, None] + np.arange(span + 1)] = cell[:, None] + np.arange(-REACH, REACH + 2)
     coefficients = np.zeros((len(edges) - 1) * TERMS)
-    for rows in blocks(len(cell), span * TERMS):
+    for rows in blocks(len(cell), 8 * span * TERMS):
         start = place[rows][0] * TERMS
         targets = (place[rows] * TERMS - start)[:, None] + np.arange(span * TERMS)
         total = np.bincount(targets.ravel(), (moment[rows] @ _translation()).ravel())

@@ -8,8 +8,8 @@ from scipy.linalg import block_diag
 
 from densagg.arrays import Array
 from densagg.densities.base import Density
-from densagg.densities.gauss import LOG_ROOT
-from densagg.densities.normal import FAR, NormalMixture
+from densagg.densities.gauss import FAR, LOG_ROOT
+from densagg.densities.normal import NormalMixture
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -7,12 +7,11 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.special import ndtr
 
-from densagg.arrays import Array, blocks
+from densagg.arrays import Array, blocks, frozen_copy
 from densagg.densities import gauss
 from densagg.densities.base import Density
+from densagg.densities.gauss import FAR
 from densagg.densities.piecewise import Piecewise
-
-FAR = 1e150  # Beyond this a square would overflow.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,7 +20,8 @@ class NormalMixture(Density):
 
     With over 128 components on the line, or 4,096 in the plane, the sum is accelerated.
     Its relative error is then below 1e-5 everywhere, the far tails included, and its error
-    is below 1e-7 of the largest value.
+    is below 1e-7 of the largest value. With over 32,768 on the line, means that are within
+    σ/64 are merged, and these two limits become 1e-3 and 1e-4.
 
     Examples
     --------
@@ -35,10 +35,10 @@ class NormalMixture(Density):
     covariance: Array
 
     def __post_init__(self) -> None:
-        weights = np.array(self.weights, dtype=float, ndmin=1)
-        means = np.array(self.means, dtype=float).reshape(len(weights), -1)
+        weights = frozen_copy(self.weights).reshape(-1)
+        means = frozen_copy(self.means).reshape(len(weights), -1)
         d = means.shape[1]
-        if weights.min() <= 0:
+        if (weights[0] if weights.strides == (0,) else weights.min()) <= 0:
             weights, means = weights[weights > 0], means[weights > 0]
         if d == 1 and (means[1:] < means[:-1]).any():
             order = np.argsort(means[:, 0])
@@ -53,11 +53,13 @@ class NormalMixture(Density):
 
     def _logpdf(self, points: Array) -> Array:
         t = self._standardise(points)
-        if self._expansion is not None:
-            values = self._expansion._pdf(t)
+        low, high, expansion = self._crowd
+        if expansion is not None:
+            values = expansion._pdf(t) * ((low <= points[:, 0]) & (points[:, 0] <= high))
             result = np.log(np.maximum(values, 1e-6))
             if (tail := values < 1e-6).any():
-                result[tail] = gauss.log_sum_nearby(self._centres[:, 0], self.weights, t[tail, 0])
+                far = np.clip(points[tail, 0], -FAR, FAR)
+                result[tail] = gauss.log_sum_nearby(self.means[:, 0], self.weights, self._h, far)
         elif self.ndim == 2 and len(self.weights) > 4096:
             result = self._grid.log_sum(t)
         else:
@@ -73,7 +75,7 @@ class NormalMixture(Density):
 
     def _knots(self) -> Array:
         cells = np.unique(np.round(self._centres))
-        return self._origin + self._root[0] * np.unique(cells[:, None] + np.arange(-9, 10))
+        return self._origin + self._h * np.unique(cells[:, None] + np.arange(-9, 10))
 
     def _draw(self, size: int, rng: np.random.Generator) -> Array:
         chosen = rng.choice(len(self.weights), size, p=self.weights / self.weights.sum())
@@ -82,7 +84,7 @@ class NormalMixture(Density):
     def _standardise(self, points: Array) -> Array:
         z = np.clip(points, -FAR, FAR) - self._origin
         if self.ndim == 1:
-            z /= self._root[0, 0]
+            z /= self._h
         else:
             z = solve_triangular(self._root, z.T, lower=True, check_finite=False).T
         return np.clip(z, -FAR, FAR, out=z)
@@ -90,12 +92,16 @@ class NormalMixture(Density):
     @cached_property
     def _origin(self) -> Array:
         """A point amid the means. Measuring from it keeps the digits of shifted data."""
-        some = np.sort(self.means[:: len(self.means) // 64 + 1], axis=0)
+        some = np.sort(self.means[:: len(self.means) // 63 + 1], axis=0)
         return some[len(some) // 2]
+
+    @property
+    def _h(self) -> float:
+        return float(self._root[0, 0])
 
     @cached_property
     def _root(self) -> Array:
-        return np.linalg.cholesky(self.covariance).astype(float)
+        return np.sqrt(self.covariance) if self.ndim == 1 else np.linalg.cholesky(self.covariance)
 
     @cached_property
     def _centres(self) -> Array:
@@ -103,10 +109,27 @@ class NormalMixture(Density):
 
     @cached_property
     def _expansion(self) -> Piecewise | None:
-        if self.ndim > 1 or len(self.weights) <= 128:
-            return None
-        z = self._centres[:, 0]
-        return gauss.expand(z, self.weights) if z[-1] - z[0] < 2**50 else None
+        x = self.means[:, 0]
+        few = self.ndim > 1 or len(x) <= 128
+        return None if few or x[-1] - x[0] > 2**50 * self._h else self._expand(slice(None))
+
+    @cached_property
+    def _crowd(self) -> tuple[float, float, Piecewise | None]:
+        """Where the means are crowded, and an expansion that holds there. Tails need none."""
+        x, h = self.means[:, 0], self._h
+        if self.ndim == 1 and x[-1] - x[0] > 200 * h:
+            some = x[::16]
+            crowded = some[1:][some[1:] - some[:-1] < 4 * h]
+            if len(crowded) > 8 and crowded[-1] - crowded[0] < 2**40 * h:
+                low, high = crowded[0], crowded[-1]
+                return low, high, self._expand(slice(*x.searchsorted([low - 9 * h, high + 9 * h])))
+        return -np.inf, np.inf, self._expansion
+
+    def _expand(self, rows: slice) -> Piecewise:
+        x, w = self.means[rows, 0], self.weights[rows]
+        if len(x) > 2**15:
+            x, w = gauss.merge(x, w, self._h / 64)
+        return gauss.expand((x - self._origin) / self._h, w)
 
     @cached_property
     def _grid(self) -> gauss.Grid:

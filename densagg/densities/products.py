@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from itertools import combinations_with_replacement
+from math import prod
 
 import numpy as np
 
 from densagg.arrays import Array
 from densagg.densities.base import Density
 from densagg.densities.epanechnikov import ProductKernel
+from densagg.densities.independent import Independent
 from densagg.densities.mixture import IndexDensity
 from densagg.densities.normal import NormalMixture
 from densagg.densities.piecewise import Piecewise
@@ -62,6 +64,8 @@ def _of_terms(p: Density, q: Density) -> float:
         return float(few.weights @ smoothed._pdf(few.means))
     if isinstance(p, ProductKernel) and p is q:
         return p.squared_norm()
+    if isinstance(p, Independent) and isinstance(q, Independent):
+        return prod(map(inner_product, p.factors, q.factors))
     if isinstance(p, IndexDensity) and isinstance(q, IndexDensity) and _same_space(p, q):
         log_kappa = -0.5 * (p.ndim - p.inner.ndim) * np.log(4 * np.pi)
         return float(np.exp(p._log_determinant + log_kappa)) * inner_product(p.inner, q.inner)

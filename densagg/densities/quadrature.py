@@ -11,10 +11,10 @@ Rule = tuple[Array, Array]  # nodes in [-1, 1], and their weights
 
 GAUSS: Rule = legendre.leggauss(8)  # exact up to degree 15
 
-# Lobatto's rule has nodes at the ends, moved in a little, so no jump can hide near an end.
-_SEVENTH = legendre.Legendre.basis(7)
-_NODES = np.concatenate([[-1.0], _SEVENTH.deriv().roots().real, [1.0]])
-LOBATTO: Rule = (_NODES * (1 - 1e-10), 2 / (56 * _SEVENTH(_NODES) ** 2))
+# Lobatto's rule has nodes in the middle and (almost) at the ends, where Gauss's misses a jump.
+_EIGHTH = legendre.Legendre.basis(8)
+_NODES = np.concatenate([[-1.0], _EIGHTH.deriv().roots().real, [1.0]])
+LOBATTO: Rule = (_NODES * (1 - 1e-10), 2 / (72 * _EIGHTH(_NODES) ** 2))
 
 
 def integrate(f: Callable[[Array], Array], left: Array, right: Array, rule: Rule = GAUSS) -> Array:

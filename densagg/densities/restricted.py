@@ -55,7 +55,7 @@ class Restricted(Density):
 
 
 def project(coefficients: Array, components: list[Density]) -> Density:
-    """The density nearest in L2 to a signed sum f with mass 1. It is (f - c)₊ for some c > 0."""
+    """The density nearest in L2 to a signed sum f with mass 1. It is (f - c)₊ for some c ≥ 0."""
     f = Mixture(coefficients, tuple(components))
     if coefficients.min() >= 0:
         return f

@@ -21,15 +21,21 @@ def on_line(untied: Untied) -> float:
     n = untied.sample.size
     masses, cell = _binned(untied)
     power = dct(masses)[1:] ** 2 / 2
-    frequency = np.pi / len(masses) * np.arange(1, len(masses))
     signal = (power - 1 / n) * n / (n - 1)
-    cut = int(np.argmax(np.cumsum(signal - 1 / n))) + 1
+    # Each frequency must pay its sampling error, with a margin for the noise in this sum.
+    k = np.arange(1, len(signal) + 1)
+    cut = int(np.argmax(n * np.cumsum(signal) - 1.5 * k - 3 * np.sqrt(k))) + 1
     # The spectrum does not end at the cut, so a little more of it is kept.
     kept = min(int(1.25 * cut) + 1, len(signal))
+    band = kept // 64 + 1  # Neighbouring frequencies are pooled, to save time.
+    starts = np.arange(0, kept, band)
+    frequency = np.pi / len(masses) * (starts + (band + 1) / 2)
 
-    h = np.geomspace(0.5, max(len(masses) / 4, 1), 60)
-    w = np.exp(-0.5 * np.minimum(np.outer(h, frequency[:kept]) ** 2, 100))
-    risk = (1 - w) ** 2 @ signal[:kept] + len(masses) / (2 * np.sqrt(np.pi) * h * n)
+    h = 0.5 * (len(masses) / 2) ** (np.arange(48) / 47)
+    w = np.exp(-0.5 * np.minimum((h[:, None] * frequency) ** 2, 100))
+    risk = (1 - w) ** 2 @ np.add.reduceat(signal[:kept], starts) + len(masses) / (
+        2 * np.sqrt(np.pi) * h * n
+    )
     best = int(risk.argmin())
     offset = 0.0
     if 0 < best < len(h) - 1:  # the vertex of a parabola in log h
@@ -62,13 +68,14 @@ def _binned(untied: Untied) -> tuple[Array, float]:
     x = sample.values[:, 0]
     spans = [(x[a], x[b - 1]) for a, b in dense_stretches(x, untied)]
     longest = max(high - low for low, high in spans)
-    cell = longest / min(256 + 16 * np.sqrt(sample.size), 2**14)
-    cell = grain * np.ceil(cell / grain) if grain else cell
-    margin = int(longest / cell / 2) + 4
+    cell = longest / min(256 + 8 * np.sqrt(sample.size), 2**14)
+    # The small terms keep rounding error from deciding how a whole number is rounded.
+    cell = grain * np.ceil(cell / grain * (1 - 1e-6)) if grain else cell
+    margin = int(longest / cell / 2 + 1e-3) + 4
     pieces = []
     for low, high in spans:
         start = grain_cells(low, high, untied)[0] if grain else low - cell / 3
-        edges = start + cell * np.arange(-margin, int((high - start) / cell) + margin + 2)
+        edges = start + cell * np.arange(-margin, int((high - start) / cell + 1e-4) + margin + 2)
         first, last = np.searchsorted(edges, sample.bounds)
         pieces.append(
             np.diff(sample.mass_before(x.searchsorted(edges[max(first - 1, 0) : last + 1])))
@@ -81,10 +88,10 @@ def _binned(untied: Untied) -> tuple[Array, float]:
 
 def _smoothest(sample: Sample) -> float:
     """The largest bandwidth that any density with the sample's variance calls for."""
-    step = len(sample.values) // 4096 + 1
-    x, w = sample.values[step // 2 :: step, 0], sample.weights
-    w = None if w is None else w[step // 2 :: step]
-    variance = np.average((x - np.average(x, weights=w)) ** 2, weights=w)
+    step = len(sample.values) // 1024 + 1
+    x, w = sample.values[step // 2 :: step, 0], sample.masses[step // 2 :: step]
+    w = w / w.sum()
+    variance = w @ (x - w @ x) ** 2
     return float(1.144 * np.sqrt(variance * sample.size / (sample.size - 1)) * sample.size**-0.2)
 
 

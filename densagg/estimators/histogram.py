@@ -77,6 +77,7 @@ def histogram(
     candidates : sequence of int, optional
         The counts to choose from, totalling at most 10⁷; a tie goes to the smallest.
         By default, 1 to max(100, √n); beyond 200, only counts about 1% apart.
+        Rounded data has fewer widths to try, so its counts go twice as far.
     bounds : (low, high), optional
         Limits of the support. Either may be None.
     weights : array_like of shape (n,), optional
@@ -162,7 +163,7 @@ def _choose_between(low: float, high: float, untied: Untied) -> tuple[Array, Ind
         return edges, tried, scores
     # Every bin holds the same whole number of grains, so the last may overhang the data.
     start, grains = grain_cells(low, high, untied)
-    widths = np.unique(np.ceil(grains / _default_counts(most)))[::-1]
+    widths = np.unique(np.ceil(grains / _default_counts(2 * most)))[::-1]
     tried = np.ceil(grains / widths).astype(np.intp)
     firsts, k = _enumerate_edges(tried)
     edges = start + grain * (k * np.repeat(widths, tried + 1))

@@ -6,6 +6,7 @@ from math import isqrt
 import numpy as np
 
 from densagg.arrays import Array
+from densagg.sample import LARGEST
 from densagg.ties import Untied
 
 
@@ -23,8 +24,8 @@ def dense_stretches(x: Array, untied: Untied) -> list[tuple[int, int]]:
     marks = [regular.item((len(regular) - 1) * j // parts) for j in range(parts + 1)]
     gaps = sorted(b - a for a, b in pairwise(marks))
     spread = max(parts / 2 * gaps[(parts - 1) // 2], 2 * untied.grain.item(0))
-    reach = most_bins(len(regular)) * spread / 8
-    if not spread or x[-1] - x[0] <= 4 * reach:
+    reach = most_bins(len(regular)) * spread / 7.99  # Not 8: a lattice would meet it exactly.
+    if spread < 1 / LARGEST or x[-1] - x[0] <= 4 * reach:
         return [(0, len(x))]
     anchors = np.array(marks[1:-1] or marks)
     starts, stops = (

@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+from scipy.special import logsumexp
+
+import densagg
+from densagg.theory import squared_distance
+
+KERNELS = {"gaussian": stats.norm.pdf, "epanechnikov": lambda u: 0.75 * np.maximum(1 - u**2, 0)}
+each_kernel = pytest.mark.parametrize("kernel", KERNELS)
+
+
+@each_kernel
+@pytest.mark.parametrize("h", [[0.3], [0.5, 2.0]])
+def test_a_given_bandwidth_gives_the_formula(kernel, h, rng):
+    x, w = np.round(rng.standard_cauchy((400, len(h))), 1), rng.dirichlet(np.ones(400))
+    t = np.r_[x + 0.123, rng.normal(size=(100, len(h)))]
+    expected = KERNELS[kernel]((t[:, None] - x) / h).prod(axis=2) @ w / np.prod(h)
+    assert_allclose(densagg.kde(x, h, kernel=kernel, weights=w).pdf(t), expected, 1e-7, 1e-12)
+
+
+@each_kernel
+@pytest.mark.parametrize("k", [0, 1, 2, 3])
+def test_index_kde_is_the_formula(kernel, k, rng):
+    x, t = rng.normal(size=(40, 3)), rng.normal(size=(30, 3))
+    a = np.linalg.qr(rng.normal(size=(3, 3)))[0][:, :k]
+    ratio = stats.norm.pdf(t).prod(axis=1) / stats.norm.pdf(t @ a).prod(axis=1)
+    expected = (
+        ratio * KERNELS[kernel]((x - t[:, None]) @ a / 0.7).prod(axis=2).mean(axis=1) / 0.7**k
+    )
+    p = densagg.index_kde(x, a, 0.7, kernel=kernel)
+    assert_allclose(p.pdf(t), expected, atol=1e-13)
+    # The mean of a density over its own draws is its squared norm.
+    assert p.pdf(p.sample(20_000, rng)).mean() == pytest.approx(p.squared_norm(), rel=0.03)
+
+
+@each_kernel
+def test_bounds_reflect(kernel, rng):
+    x, t = rng.random(200), np.linspace(0, 1, 50)
+    expected = KERNELS[kernel]((t[:, None] - np.r_[-x, x, 2 - x]) / 0.1).sum(axis=1) / 20
+    assert_allclose(densagg.kde(x, 0.1, kernel=kernel, bounds=(0, 1)).pdf(t), expected)
+
+
+def test_logpdf_in_the_tails(rng):
+    p = densagg.kde(rng.normal(size=500), 0.29)
+    assert_allclose(p.logpdf([10, 50]), [-291.745, -13102.191], rtol=1e-5)
+
+
+@pytest.mark.parametrize("d", [50, 500])
+def test_logpdf_in_many_dimensions(d, rng):
+    x = rng.normal(size=(920, d))
+    terms = stats.norm.logpdf(x[900:, None], x[:900], 0.5).sum(axis=2)
+    expected = logsumexp(terms, axis=1) - np.log(900)
+    assert_allclose(densagg.kde(x[:900], 0.5).logpdf(x[900:]), expected, atol=1e-8, rtol=0)
+
+
+@pytest.mark.parametrize("name", ["gaussian", "claw", "strongly skewed", "t(3)"])
+def test_the_default_bandwidth_is_nearly_the_best(name, rng):
+    truth = densagg.datasets.test_densities()[name]
+    samples = [truth.sample(2000, rng) for _ in range(5)]
+    chosen = np.mean([squared_distance(densagg.kde(x), truth) for x in samples])
+    best = min(
+        np.mean([squared_distance(densagg.kde(x, h), truth) for x in samples])
+        for h in np.geomspace(0.02, 0.5, 12)
+    )
+    assert chosen < 1.25 * best
+
+
+def test_the_default_on_a_table_follows_the_covariance(rng):
+    x = rng.normal(size=(500, 3)) @ rng.normal(size=(3, 3))
+    p = densagg.kde(x)
+    factor = p.bandwidth / x.std(axis=0, ddof=1)
+    assert_allclose(factor, factor[0])
+    assert_allclose(p.pdf(x), stats.gaussian_kde(x.T, factor[0])(x.T), rtol=1e-6)
+
+
+def test_bad_options(rng):
+    x = rng.normal(size=(20, 2))
+    for h in (0, -1, np.nan, np.inf, [1, 2, 3]):
+        with pytest.raises(ValueError, match="bandwidth must be"):
+            densagg.kde(x, h)
+    with pytest.raises(ValueError, match="kernel must be"):
+        densagg.kde(x, kernel="box")
+    with pytest.raises(ValueError, match="orthonormal"):
+        densagg.index_kde(x, [1, 1], 0.5)
+    with pytest.raises(ValueError, match=r"shape \(2, k\)"):
+        densagg.index_kde(x, [1, 0, 0], 0.5)

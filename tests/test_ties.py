@@ -1,0 +1,210 @@
+"""Rounding, heaping, repeated rows, point masses and outliers, with no option set."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+
+import densagg
+from densagg.sample import read
+from densagg.ties import untie
+from tests.routines import on_line, on_table, smooth, through
+
+T = np.linspace(-2, 2, 161)
+PHI = stats.norm.pdf(T)
+WIDTHS = np.geomspace(0.001, 3, 15)
+KERNELS = [partial(densagg.kde, bandwidth=h) for h in WIDTHS]
+
+
+@pytest.mark.parametrize("step", [25, 0.001, 1 / 60, 0.1 * np.pi])
+@pytest.mark.parametrize("stored", [float, "float32"])
+def test_resolution_is_found(step, stored, rng):
+    x = (step * (7.3 + np.round(rng.normal(0, 12, 1000)))).astype(stored)
+    assert untie(read(np.r_[x, 1e12])).sample.resolution == pytest.approx(step, rel=1e-6)
+
+
+def test_resolution_is_found_without_ties_and_in_printed_digits(rng):
+    assert untie(read(rng.choice(3000, 60, replace=False))).sample.resolution == 1
+    minutes = np.round(rng.integers(0, 300, 2000) / 60, 4)
+    assert untie(read(minutes)).sample.resolution == pytest.approx(1 / 60, rel=1e-4)
+
+
+@pytest.mark.parametrize("n", [20, 200, 20_000])
+def test_continuous_data_is_left_alone(n, rng):
+    for _ in range(30):
+        sample = read(rng.standard_t(2, n))
+        untied = untie(sample)
+        assert untied.grain == 0 and untied.sample.values is sample.values
+
+
+def test_plain_rounding_is_not_taken_for_heaps_or_point_masses(rng):
+    for draw in (rng.standard_normal, rng.standard_exponential, rng.random):
+        for step in (0.5, 0.1, 0.01):
+            for n in (100, 5000):
+                untied = untie(read(np.round(draw(n) / step) * step))
+                assert untied.unit is None and untied.grain == pytest.approx(step)
+
+
+@smooth
+def test_rounded_values(estimate, rng):
+    assert_allclose(estimate(np.round(rng.normal(size=2000), 1)).pdf(T), PHI, atol=0.05)
+
+
+def test_rounded_values_bound_bandwidth_and_bins(rng):
+    x = np.round(rng.normal(size=2000), 1)
+    assert densagg.kde(x).bandwidth >= 0.05
+    assert_allclose(densagg.histogram_bin_edges(x) / 0.1 % 1, 0.5)
+
+
+@smooth
+def test_counts_show_no_comb(estimate, rng):
+    p = estimate(rng.poisson(4, 500))
+    assert p.pdf(4) == pytest.approx(0.195, abs=0.03)
+    assert p.pdf(3.5) >= 0.9 * p.pdf([3, 4]).mean()
+
+
+def test_integer_bins_do_not_alias(rng):
+    p = densagg.histogram(rng.integers(0, 30, 5000))
+    assert (p.edges % 1 == 0.5).all() and len(set(np.diff(p.edges))) == 1
+    assert_allclose(p.heights, 1 / 30, rtol=0.2)
+
+
+@smooth
+def test_float32_is_a_resolution(estimate, rng):
+    x = (1e4 + rng.normal(0, 0.01, 5000)).astype("float32")
+    assert untie(read(x)).sample.resolution == 2**-10
+    assert estimate(x).pdf(1e4) == pytest.approx(39, abs=4)
+
+
+@on_line
+def test_binary_data(estimate, rng):
+    p = estimate(rng.random(1000) < 0.3)
+    assert p.pdf(np.linspace(-1, 2, 301)).max() < 1.2
+    assert p.pdf(0) > p.pdf(1) and 0.55 < p.cdf(0.5) < 0.75
+
+
+def _tied(kind, rng):
+    x = rng.normal(size=2000)
+    heaped = rng.random(2000) < 0.35
+    return {
+        "rounded": np.round(x, 1),
+        "twice": np.tile(x[:1000], 2),
+        "rounded, twice": np.tile(np.round(x[:1000], 2), 2),
+        "resampled": rng.choice(x, 6000),
+        "heaped": np.where(heaped, np.round(2 * x) / 2, x),
+        "rounded and heaped": np.where(heaped, np.round(2 * x) / 2, np.round(x, 1)),
+        "rounded on a log scale": np.log(np.round(20 * np.exp(x / 4)) / 20) * 4,
+    }[kind]
+
+
+KINDS = pytest.mark.parametrize(
+    "kind",
+    [
+        "rounded",
+        "twice",
+        "rounded, twice",
+        "resampled",
+        "heaped",
+        "rounded and heaped",
+        "rounded on a log scale",
+    ],
+)
+
+
+@KINDS
+@through("fit", "kde")
+def test_ties_make_no_spikes(estimate, kind, rng):
+    assert_allclose(estimate(_tied(kind, rng)).pdf(T), PHI, atol=0.06)
+
+
+@KINDS
+def test_ties_do_not_fool_the_score_or_the_bins(kind, rng):
+    x = _tied(kind, rng)
+    assert WIDTHS[densagg.select(x, KERNELS).index] > 0.05
+    assert_allclose(densagg.aggregate(x, KERNELS[::2], folds=2).pdf(T), PHI, atol=0.1)
+    assert_allclose(densagg.histogram(x).pdf(T), PHI, atol=0.16)
+
+
+@on_line
+def test_repeating_every_row_changes_nothing(estimate, rng):
+    x = rng.normal(size=300)
+    assert_allclose(estimate(np.tile(x, 2)).pdf(T), estimate(x).pdf(T), atol=1e-9)
+
+
+@smooth
+@pytest.mark.parametrize("decimals", [1, 12])
+def test_point_mass(estimate, decimals, rng):
+    p = estimate(np.r_[np.zeros(200), np.round(rng.normal(5, 1, 300), decimals)])
+    assert p.cdf(1) - p.cdf(-1) == pytest.approx(0.4, abs=0.02)
+    assert np.isfinite(p.pdf(0))
+    assert_allclose(p.pdf(5 + T), 0.6 * PHI, atol=0.06)
+
+
+@smooth
+def test_several_point_masses(estimate, rng):
+    p = estimate(np.r_[np.repeat([-1, 0, 2.5], [100, 200, 50]), rng.normal(size=650)])
+    masses = p.cdf([-0.98, 0.02, 2.52]) - p.cdf([-1.02, -0.02, 2.48])
+    assert_allclose(masses, [0.1, 0.2, 0.05], atol=0.015)
+    assert_allclose(p.pdf([-0.5, 0.5, 1]), 0.65 * stats.norm.pdf([-0.5, 0.5, 1]), atol=0.05)
+
+
+@through("fit", "kde")
+def test_point_mass_at_a_bound(estimate, rng):
+    p = estimate(np.r_[np.zeros(300), rng.exponential(size=700)], bounds=(0, None))
+    assert p.cdf(0) == 0 and p.cdf(0.02) == pytest.approx(0.31, abs=0.02)
+    assert p.pdf(1) == pytest.approx(0.7 / np.e, abs=0.05)
+
+
+def test_ties_up_to_rounding_error(rng):
+    rest = rng.normal(size=20)
+    near, exact = np.r_[np.repeat([0.3, 0.1 + 0.2], 50), rest], np.r_[np.full(100, 0.3), rest]
+    assert densagg.kde(near).bandwidth == pytest.approx(densagg.kde(exact).bandwidth)
+    assert_allclose(densagg.histogram_bin_edges(near), densagg.histogram_bin_edges(exact))
+    assert_allclose(densagg.fit(near).pdf(T), densagg.fit(exact).pdf(T))
+
+
+@smooth
+@pytest.mark.parametrize("outliers", [[1e12], [-1e9, 1e6]])
+def test_far_outliers(estimate, outliers, rng):
+    p = estimate(np.r_[rng.normal(size=999), outliers])
+    assert p.pdf(0) == pytest.approx(0.39, abs=0.04)
+    assert p.cdf(10) == pytest.approx(0.999, abs=0.002)
+
+
+def test_an_outlier_gets_one_wide_bin(rng):
+    x = np.r_[rng.normal(size=999), 1e12]
+    counts, edges = np.histogram(x, densagg.histogram_bin_edges(x))
+    assert 8 < len(counts) < 1000 and counts[:-1].sum() == 999 and counts[-1] == 1
+    assert_allclose(np.diff(edges[:-1]), edges[1] - edges[0])
+
+
+@smooth
+def test_heavy_tails(estimate, rng):
+    p = estimate(rng.standard_cauchy(10_000))
+    assert p.pdf(0) == pytest.approx(0.318, abs=0.03)
+    assert p.cdf(1) - p.cdf(-1) == pytest.approx(0.5, abs=0.02)
+
+
+@on_line
+def test_clusters_a_million_widths_apart(estimate, rng):
+    p = estimate(np.r_[rng.normal(size=1500), rng.normal(1e6, 1, 500)])
+    assert_allclose(p.pdf([0, 1e6, 5e5]), [0.75 * 0.399, 0.25 * 0.399, 0], atol=0.05)
+
+
+@on_table
+@pytest.mark.parametrize("kind", ["rounded", "integer", "twice", "outlier", "clusters"])
+def test_tables(estimate, kind, rng):
+    x = rng.normal(size=(1000, 2))
+    x = {
+        "rounded": np.round(x, 1),
+        "integer": np.c_[np.round(x[:, 0]), x[:, 1]],
+        "twice": np.tile(x, (2, 1)),
+        "outlier": np.r_[x, [[0, 1e12]]],
+        "clusters": np.r_[x, rng.normal(1e6, 1, (1000, 2))],
+    }[kind]
+    points = np.array([[0, 0], [0.5, 0], [0.05, 0.55], [1, -1]])
+    share = 0.5 if kind == "clusters" else 1
+    truth = stats.norm.pdf(points).prod(axis=1)
+    assert_allclose(estimate(x).pdf(points) / share, truth, atol=0.05)
