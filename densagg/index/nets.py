@@ -1,0 +1,130 @@
+"""The distance between subspaces, and finite nets that cover all subspaces of one dimension."""
+
+import itertools
+import math
+from dataclasses import dataclass
+from decimal import Decimal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from densagg.arrays import Array, require_finite, to_array
+
+LARGEST_NET = 10**6
+
+
+def orthonormal(basis: ArrayLike) -> Array:
+    """Return a (d, k) matrix with orthonormal columns that span the same space as `basis`."""
+    columns, _ = to_array(basis, "basis")
+    columns = columns[:, None] if columns.ndim == 1 else columns
+    if columns.ndim != 2:
+        raise ValueError(f"basis must have shape (d,) or (d, k), but has shape {columns.shape}")
+    require_finite(columns, "basis")
+    if columns.shape[1] and np.linalg.matrix_rank(columns) < columns.shape[1]:
+        raise ValueError("the columns of basis must be linearly independent")
+    return np.linalg.qr(columns)[0].astype(float)
+
+
+def subspace_distance(basis: ArrayLike, target: ArrayLike) -> float:
+    r"""Measure how much of one subspace lies outside another.
+
+    .. math:: \Delta(A, B) = \|(I - AA^\top) B\|_F
+
+    for orthonormal bases :math:`A` and :math:`B`. It is 0 when the first space contains the
+    second. Between spaces of one dimension it is a metric, and its square is the sum of the
+    squared sines of the principal angles. See :doc:`/book/reduction/nets`.
+
+    Parameters
+    ----------
+    basis, target : array_like of shape (d, k) and (d, m), or (d,) for a line
+        Any independent columns that span the two spaces.
+
+    Returns
+    -------
+    float
+        A number between 0 and the square root of m.
+
+    Examples
+    --------
+    >>> round(subspace_distance([1, 0], [3, 4]), 6)
+    0.8
+    """
+    a, b = orthonormal(basis), orthonormal(target)
+    if len(a) != len(b):
+        raise ValueError(f"the two bases must have as many rows, got {len(a)} and {len(b)}")
+    return float(np.linalg.norm(b - a @ (a.T @ b)))
+
+
+@dataclass(frozen=True)
+class SubspaceNet:
+    r"""Subspaces of dimension k in :math:`\mathbb R^d`, one within `radius` of any other.
+
+    Every subspace has a basis made of the rows of the identity matrix and of a matrix with
+    :math:`q = k(d - k)` entries in :math:`[-1, 1]`. The net puts those entries on a grid, and has
+
+    .. math:: \binom dk \lceil \sqrt q / \epsilon \rceil^q
+
+    members. Nothing is stored until `bases` is called. See :doc:`/book/reduction/nets`.
+
+    Parameters
+    ----------
+    d, k : int
+        The dimensions of the whole space and of the subspaces.
+    radius : float
+        The covering radius :math:`\epsilon`, in the sense of `subspace_distance`.
+
+    Examples
+    --------
+    >>> net = SubspaceNet(3, 1, radius=0.1)
+    >>> net.size, net.bases().shape
+    (675, (675, 3, 1))
+    """
+
+    d: int
+    k: int
+    radius: float
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.k <= self.d:
+            raise ValueError(f"dimension must be between 0 and {self.d}, got {self.k}")
+        if not 1e-300 < self.radius < math.inf:
+            raise ValueError(f"radius must be positive and finite, got {self.radius}")
+
+    @property
+    def _entries(self) -> int:
+        return self.k * (self.d - self.k)
+
+    @property
+    def _cells(self) -> int:
+        return max(1, math.ceil(math.sqrt(self._entries) / self.radius))
+
+    @property
+    def size(self) -> int:
+        """The number of subspaces."""
+        return int(math.comb(self.d, self.k) * self._cells**self._entries)
+
+    def bases(self, start: int = 0, stop: int | None = None) -> Array:
+        """Return orthonormal bases of members `start` to `stop`, with shape (count, d, k)."""
+        if self.size > LARGEST_NET:
+            raise too_large(self.size)
+        d, k, cells = self.d, self.k, self._cells
+        members = np.arange(*slice(start, stop).indices(self.size))
+        chart, cell = np.divmod(members, cells**self._entries)
+        digits = cell[:, None] // cells ** np.arange(self._entries) % cells
+        entries = ((2 * digits + 1) / cells - 1).reshape(len(cell), d - k, k)
+        is_identity = np.array(
+            [np.isin(range(d), rows) for rows in itertools.combinations(range(d), k)]
+        )[chart]
+        spanning = np.empty((len(cell), d, k))
+        spanning[is_identity] = np.tile(np.eye(k), (len(cell), 1))
+        spanning[~is_identity] = entries.reshape(len(cell) * (d - k), k)
+        return np.linalg.qr(spanning)[0].astype(float)
+
+
+def too_large(size: int) -> ValueError:
+    """The error that refuses a net, with its size, which may be beyond the range of a float."""
+    count = f"{size:,}" if size < 10**9 else f"{Decimal(size):.1e}"
+    return ValueError(
+        f"a net of {count} subspaces is too large to search: give a larger radius, wider "
+        "bandwidths or a single dimension, or use search='pursuit'"
+    )
