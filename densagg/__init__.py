@@ -2,6 +2,7 @@
 
 from densagg import datasets, densities, theory
 from densagg.aggregation.procedures import aggregate, select
+from densagg.default import fit
 from densagg.estimators.histogram import histogram, histogram_bin_edges
 from densagg.estimators.kernel import index_kde, kde
 
@@ -11,6 +12,7 @@ __all__ = [
     "aggregate",
     "datasets",
     "densities",
+    "fit",
     "histogram",
     "histogram_bin_edges",
     "index_kde",

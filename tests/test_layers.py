@@ -17,7 +17,6 @@ LAYERS = [
     "parallel",
     "sample",
     "densities",
-    "lattice",
     "ties",
     "estimators",
     "aggregation",

@@ -85,43 +85,37 @@ def test_binary_data(estimate, rng):
     assert p.pdf(0) > p.pdf(1) and 0.55 < p.cdf(0.5) < 0.75
 
 
-def _tied(kind, rng):
-    x = rng.normal(size=2000)
-    heaped = rng.random(2000) < 0.35
-    return {
-        "rounded": np.round(x, 1),
-        "twice": np.tile(x[:1000], 2),
-        "rounded, twice": np.tile(np.round(x[:1000], 2), 2),
-        "resampled": rng.choice(x, 6000),
-        "heaped": np.where(heaped, np.round(2 * x) / 2, x),
-        "rounded and heaped": np.where(heaped, np.round(2 * x) / 2, np.round(x, 1)),
-        "rounded on a log scale": np.log(np.round(20 * np.exp(x / 4)) / 20) * 4,
-    }[kind]
+def _heaped(x, rng, *steps):
+    """Round each value to one of the steps, at random."""
+    step = rng.choice(steps, len(x))
+    return np.round(x / step) * step
 
 
-KINDS = pytest.mark.parametrize(
-    "kind",
-    [
-        "rounded",
-        "twice",
-        "rounded, twice",
-        "resampled",
-        "heaped",
-        "rounded and heaped",
-        "rounded on a log scale",
-    ],
-)
+TIED = {
+    "rounded": lambda x, rng: np.round(x, 1),
+    "twice": lambda x, rng: np.tile(x[:1000], 2),
+    "rounded, twice": lambda x, rng: np.tile(np.round(x[:1000], 2), 2),
+    "resampled": lambda x, rng: rng.choice(x, 6000),
+    "heaped": lambda x, rng: np.where(rng.random(len(x)) < 0.35, np.round(2 * x) / 2, x),
+    "rounded and heaped": lambda x, rng: _heaped(x, rng, 0.1, 0.1, 0.5),
+    "heaped twice over": lambda x, rng: _heaped(x, rng, 0.05, 0.25, 0.5),
+    "rounded on a log scale": lambda x, rng: np.log(np.round(20 * np.exp(x / 4)) / 20) * 4,
+    "two significant digits": lambda x, rng: (
+        np.array([float(f"{v:.2g}") for v in 10 + 3 * x]) / 3 - 10 / 3
+    ),
+}
+KINDS = pytest.mark.parametrize("kind", TIED)
 
 
 @KINDS
 @through("fit", "kde")
 def test_ties_make_no_spikes(estimate, kind, rng):
-    assert_allclose(estimate(_tied(kind, rng)).pdf(T), PHI, atol=0.06)
+    assert_allclose(estimate(TIED[kind](rng.normal(size=2000), rng)).pdf(T), PHI, atol=0.06)
 
 
 @KINDS
 def test_ties_do_not_fool_the_score_or_the_bins(kind, rng):
-    x = _tied(kind, rng)
+    x = TIED[kind](rng.normal(size=2000), rng)
     assert WIDTHS[densagg.select(x, KERNELS).index] > 0.05
     assert_allclose(densagg.aggregate(x, KERNELS[::2], folds=2).pdf(T), PHI, atol=0.1)
     assert_allclose(densagg.histogram(x).pdf(T), PHI, atol=0.16)
@@ -148,6 +142,15 @@ def test_several_point_masses(estimate, rng):
     masses = p.cdf([-0.98, 0.02, 2.52]) - p.cdf([-1.02, -0.02, 2.48])
     assert_allclose(masses, [0.1, 0.2, 0.05], atol=0.015)
     assert_allclose(p.pdf([-0.5, 0.5, 1]), 0.65 * stats.norm.pdf([-0.5, 0.5, 1]), atol=0.05)
+
+
+@through("fit", "kde")
+@pytest.mark.parametrize(("at", "steps"), [(0, (1, 1, 5)), (41.3719, (1,))])
+def test_a_point_mass_among_rounded_values(estimate, at, steps, rng):
+    p = estimate(np.r_[np.full(1000, at), _heaped(rng.normal(40, 10, 3000), rng, *steps)])
+    t = np.array([25, 30, 32.5, 38, 45, 50])
+    assert_allclose(p.pdf(t), 0.75 * stats.norm.pdf(t, 40, 10), atol=0.004)
+    assert p.cdf(at + 0.5) - p.cdf(at - 0.5) > 0.245
 
 
 @through("fit", "kde")

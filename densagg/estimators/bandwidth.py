@@ -5,7 +5,7 @@ from scipy.fft import dct, next_fast_len
 from scipy.spatial.distance import pdist
 
 from densagg.arrays import Array, Indices
-from densagg.estimators.stretches import dense_stretches, grain_cells
+from densagg.estimators.stretches import dense_stretches, lattice_cells
 from densagg.sample import Sample
 from densagg.ties import Untied
 
@@ -42,7 +42,8 @@ def on_line(untied: Untied) -> float:
         a, b, c = risk[best - 1 : best + 2]
         offset = (a - c) / (2 * (a - 2 * b + c))
     chosen = cell * h[best] * (h[1] / h[0]) ** offset
-    return float(max(min(chosen, _smoothest(untied.sample)), untied.grain[0] / 2))
+    narrowest = max(untied.sample.resolution / 2, untied.grain[0] / 4)
+    return float(max(min(chosen, _smoothest(untied.sample)), narrowest))
 
 
 def in_table(untied: Untied) -> Array:
@@ -64,17 +65,17 @@ def _binned(untied: Untied) -> tuple[Array, float]:
     The cosine basis reflects at both ends. That is right at a bound; elsewhere empty cells
     keep the reflection away.
     """
-    sample, grain = untied.sample, untied.grain[0]
+    sample, step = untied.sample, untied.sample.resolution
     x = sample.values[:, 0]
     spans = [(x[a], x[b - 1]) for a, b in dense_stretches(x, untied)]
     longest = max(high - low for low, high in spans)
     cell = longest / min(256 + 8 * np.sqrt(sample.size), 2**14)
     # The small terms keep rounding error from deciding how a whole number is rounded.
-    cell = grain * np.ceil(cell / grain * (1 - 1e-6)) if grain else cell
+    cell = step * np.ceil(cell / step * (1 - 1e-6)) if step else cell
     margin = int(longest / cell / 2 + 1e-3) + 4
     pieces = []
     for low, high in spans:
-        start = grain_cells(low, high, untied)[0] if grain else low - cell / 3
+        start = lattice_cells(low, high, untied.edge, step)[0] if step else low - cell / 3
         edges = start + cell * np.arange(-margin, int((high - start) / cell + 1e-4) + margin + 2)
         first, last = np.searchsorted(edges, sample.bounds)
         pieces.append(

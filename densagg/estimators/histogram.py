@@ -9,7 +9,7 @@ import numpy as np
 from densagg.arrays import Array, Indices, read_only, to_array
 from densagg.densities import Estimate, Piecewise
 from densagg.densities.estimate import Summary
-from densagg.estimators.stretches import dense_stretches, grain_cells, most_bins
+from densagg.estimators.stretches import dense_stretches, lattice_cells, most_bins
 from densagg.sample import (
     ROUNDING,
     Bounds,
@@ -139,7 +139,7 @@ def _choose(sample: Sample) -> tuple[Array, Indices, Array]:
     if stretches == [(0, len(x))]:
         # Equal bins cannot stretch to a bound that is far from all the data.
         room = most_bins(untied.sample.size) / 8 * (x.item(-1) - x.item(0))
-        if high - low <= room and not untied.grain.item(0):
+        if high - low <= room and not untied.grain.item(0) and untied.cuts is None:
             return _choose_between(low, high, untied)
     found = []
     for start, stop in stretches:
@@ -148,6 +148,9 @@ def _choose(sample: Sample) -> tuple[Array, Indices, Array]:
         found.append(_choose_between(x.item(start), inclusive, untied))
     _, tried, scores = found[int(np.argmax([stop - start for start, stop in stretches]))]
     edges = np.unique(np.clip(np.concatenate([edges for edges, _, _ in found]), *sample.bounds))
+    if untied.cuts is not None:  # Move each edge to the nearest end of a rounding interval.
+        cuts = untied.cuts
+        edges = np.union1d(cuts[np.searchsorted((cuts[:-1] + cuts[1:]) / 2, edges)], cuts[[0, -1]])
     half = untied.grain.item(0) / 2
     below = [max(low - half, sample.bounds[0])] if low < edges[0] else []
     above = [min(high + half, sample.bounds[1])] if high > edges[-1] else []
@@ -162,7 +165,7 @@ def _choose_between(low: float, high: float, untied: Untied) -> tuple[Array, Ind
         edges, scores = _best_equal_bins(sample, low, high, tried, _shared_fractions(most))
         return edges, tried, scores
     # Every bin holds the same whole number of grains, so the last may overhang the data.
-    start, grains = grain_cells(low, high, untied)
+    start, grains = lattice_cells(low, high, untied.edge, grain)
     widths = np.unique(np.ceil(grains / _default_counts(2 * most)))[::-1]
     tried = np.ceil(grains / widths).astype(np.intp)
     firsts, k = _enumerate_edges(tried)

@@ -78,7 +78,7 @@ def kde(
     if d == 1:
         h = default_bandwidth.on_line(untied)
         if kernel != "gaussian":  # A kernel with corners needs more width to hide a lattice.
-            h = KERNELS[kernel] * max(h, float(untied.grain[0]))
+            h = KERNELS[kernel] * max(h, untied.sample.resolution)
         density = untied.restore(_smooth(untied.sample, h, kernel))
         return KernelEstimate(density, sample.columns, h, kernel)
     covariance = KERNELS[kernel] ** 2 * default_bandwidth.in_table(untied)

@@ -38,8 +38,7 @@ def dense_stretches(x: Array, untied: Untied) -> list[tuple[int, int]]:
     return stretches or [(0, len(x))]
 
 
-def grain_cells(low: float, high: float, untied: Untied) -> tuple[float, int]:
-    """The left edge of the grain that holds `low`, and the number of grains up to `high`."""
-    grain = untied.grain.item(0)
-    first, last = (int((value - untied.edge) / grain // 1) for value in (low, high))
-    return untied.edge + grain * first, last - first + 1
+def lattice_cells(low: float, high: float, edge: float, step: float) -> tuple[float, int]:
+    """Cover an interval by cells with edges `edge` + j `step`: the first edge, and their number."""
+    first, last = (int((value - edge) / step // 1) for value in (low, high))
+    return edge + step * first, last - first + 1

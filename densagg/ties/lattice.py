@@ -52,6 +52,16 @@ class Heaps:
     anchor: float
     excess: Array  # for each distinct value, how many of its rows were so rounded
 
+    def cells(self, values: Array) -> Array:
+        """The number j of the heap that is nearest to each value."""
+        return np.floor((values - self.anchor) / self.step + 0.5001)
+
+    def are_widespread(self, values: Array, counts: Array) -> bool:
+        """Heaps recur wherever the data is. A few point masses that happen to line up do not."""
+        cell, rest = self.cells(values), counts - self.excess
+        heaped = cell[self.excess > 0]
+        return len(heaped) >= 4 and rest[np.isin(cell, heaped)].sum() >= 0.6 * rest.sum()
+
 
 def heaps_on_lattice(values: Array, counts: Array, beside: Array, step: float) -> Heaps | None:
     """Look for a period at which counts stand above the mean of their two neighbours."""
@@ -73,22 +83,22 @@ def heaps_on_lattice(values: Array, counts: Array, beside: Array, step: float) -
                 marked = np.zeros(len(values))
                 marked[on] = np.maximum(np.rint(excess[on]), 0)
                 heaps = Heaps(period * step, values[top], marked)
-                if _widespread(heaps, values, counts):
+                if heaps.are_widespread(values, counts):
                     best, found = score, heaps
     return found
 
 
-def heaps_off_lattice(values: Array, counts: Array, usual: float) -> Heaps | None:
+def heaps_off_lattice(values: Array, counts: Array) -> Heaps | None:
     """Look for a lattice among the tied values of data that is otherwise continuous."""
-    tied = np.flatnonzero(counts > usual)
+    tied = np.flatnonzero(counts > 1)
     if len(tied) < 4:
         return None
-    for sites in (tied, tied[counts[tied] > 2 * usual]):  # two values may coincide by chance
+    for sites in (tied, tied[counts[tied] > 2]):  # two values may coincide by chance
         if len(sites) >= 4 and (step := lattice_step(values[sites])):
             excess = np.zeros(len(values))
             excess[sites] = counts[sites]
             heaps = Heaps(step, values[sites[0]], excess)
-            return heaps if _widespread(heaps, values, counts) else None
+            return heaps if heaps.are_widespread(values, counts) else None
     return None
 
 
@@ -99,11 +109,3 @@ def neighbour_counts(values: Array, counts: Array, step: float) -> Array:
     beside[0, 1:], beside[1, :-1] = counts[:-1] * adjacent, counts[1:] * adjacent
     beside[0, 0], beside[1, -1] = beside[1, 0], beside[0, -1]
     return beside
-
-
-def _widespread(heaps: Heaps, values: Array, counts: Array) -> bool:
-    """Heaps recur wherever the data is. A few point masses that happen to line up do not."""
-    cell = np.rint((values - heaps.anchor) / heaps.step)
-    heaped = cell[heaps.excess > 0]
-    rest = counts - heaps.excess
-    return len(heaped) >= 4 and rest[np.isin(cell, heaped)].sum() >= 0.6 * rest.sum()
