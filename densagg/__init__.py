@@ -5,6 +5,7 @@ from densagg.aggregation.procedures import aggregate, select
 from densagg.default import fit
 from densagg.estimators.histogram import histogram, histogram_bin_edges
 from densagg.estimators.kernel import index_kde, kde
+from densagg.index import multi_index
 
 __version__ = "0.1.0"
 
@@ -17,6 +18,7 @@ __all__ = [
     "histogram_bin_edges",
     "index_kde",
     "kde",
+    "multi_index",
     "select",
     "theory",
 ]

@@ -1,0 +1,168 @@
+"""Proposals for the next direction of the index space.
+
+A direction belongs to it if the data along it are not normal, which shows in the characteristic
+function, or if they depend on the directions already found. These are only starting points, so
+single precision is enough, and its sines are many times faster.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from densagg.arrays import Array, blocks
+from densagg.index.mixtures import Model
+from densagg.index.whitening import Whitened
+
+Single = NDArray[np.float32]
+
+LOW = np.array([0.6, 1.1, 1.8, 2.6, 3.4], dtype=np.float32)  # frequencies that see broad shapes
+
+
+class Waves:
+    """The empirical characteristic function of some points, and its gradient."""
+
+    def __init__(self, points: Array | Single, masses: Array) -> None:
+        self.points, self.masses = points.astype(np.float32, order="C"), masses
+        share = masses / masses.sum()
+        self.terms = (np.vstack([points, np.ones(len(masses))]) * share).T.astype(np.float32)
+        self.variance = float(np.einsum("in,in->n", points, points) @ share / len(points))
+
+    def __call__(self, frequencies: Single) -> tuple[Single, Single, Single, Single]:
+        """For each row ω, the means of cos ω·z, sin ω·z, z cos ω·z and z sin ω·z."""
+        sums = np.empty((2, len(frequencies), len(self.points) + 1), dtype=np.float32)
+        for rows in blocks(len(frequencies), min(len(self.masses), 2048)):
+            phases = frequencies[rows] @ self.points
+            sums[0, rows] = np.cos(phases) @ self.terms
+            sums[1, rows] = np.sin(phases, out=phases) @ self.terms
+        return sums[0, :, -1:], sums[1, :, -1:], sums[0, :, :-1], sums[1, :, :-1]
+
+    def inner(self, count: int) -> "Waves":
+        """The same for the `count` points nearest the origin. Its peaks are broader."""
+        rows = np.argsort(np.einsum("in,in->n", self.points, self.points))[:count]
+        return Waves(self.points[:, rows], self.masses[rows])
+
+
+def ripples(data: Whitened, count: int, rng: np.random.Generator) -> Single:
+    """High frequencies at which the characteristic function is large: the marks of a comb.
+
+    `count` random starts climb on the innermost points, where a peak draws them from further
+    away and a step is cheap. The best go on to larger and larger sets of points.
+    """
+    d, n = data.points.shape
+    waves = Waves(data.points, data.masses)
+    highest = min(4 + 2.5 * count ** (1 / d), 60)
+    lengths = rng.uniform(4.5, highest, (count, 1)).astype(np.float32)
+    frequencies = lengths * _random_directions(count, data.points, rng)
+    size, steps = 80, 4
+    while size < n or steps == 4:
+        frequencies = _climb(waves.inner(size), frequencies, steps, max(len(frequencies) // 3, 12))
+        size, steps = int(2.2 * size), 2
+    return frequencies[:12]
+
+
+def propose(
+    data: Whitened, model: Model, known: Single, effort: int, rng: np.random.Generator
+) -> Array:
+    """The unit vector orthogonal to the model's basis that departs most from the model.
+
+    `known` holds the result of `ripples`.
+    """
+    rest = data.complete(model.basis)[:, model.dimension :]
+    points = rest.T @ data.points
+    options = [_least_normal(Waves(points, data.masses), known @ rest, effort, rng)]
+    if model.dimension:
+        shares = model.memberships(data.points) * data.masses
+        options.append(_most_dependent(points, shares, data.size))
+    direction = rest @ max(options, key=lambda option: option[0])[1]
+    return direction / np.linalg.norm(direction)
+
+
+def _least_normal(
+    waves: Waves, known: Array, effort: int, rng: np.random.Generator
+) -> tuple[float, Single]:
+    """Search low frequencies from many starts, then high ones near the best and at `known`."""
+    z = waves.points
+    weighted = z * (waves.terms[:, -1] * np.einsum("in,in->n", z, z))
+    axes = np.linalg.eigh(weighted @ z.T)[1].T  # of extreme kurtosis; the next is of skewness
+    axes *= np.where(axes @ weighted.sum(axis=1) < 0, -1, 1)[:, None].astype(np.float32)
+    guesses = np.repeat([axes[0], axes[-1], _unit(weighted.sum(axis=1))], len(LOW), axis=0)
+    directions = np.vstack([guesses, _random_directions(NSLOW * effort, z, rng)])
+    low = directions * np.resize(LOW, (len(directions), 1))
+    low = _iterate(waves, _iterate(waves, low, 4, len(low) // 3), 6, 4)
+
+    lengths = np.geomspace(4, 24, 60 * effort, dtype=np.float32)[:, None]
+    near = np.resize(_unit(low), (len(lengths), len(z)))
+    near = lengths * _unit(near + 0.2 * _random_directions(len(near), z, rng))
+    near = _climb(waves.inner(z.shape[1] // 2), near, 2, 8)
+    high = _climb(waves, np.vstack([near, known], dtype=np.float32), 3, 4)
+
+    found = np.vstack([low, high])
+    departure = _departure(found, *waves(found)[:2])[0]
+    return float(departure.max()), found[np.argmax(departure)]
+
+
+NSLOW = 45
+
+def _departure(frequencies: Single, cos: Single, sin: Single) -> tuple[Single, Single, Single]:
+    """The χ² statistic over n for normality at each frequency, and its weights on cos and sin."""
+    t2 = np.sum(frequencies**2, axis=1, keepdims=True)
+    normal = np.exp(-t2.clip(max=30) / 2)
+    # These are the variances of the two means for whitened normal data.
+    a = (cos - normal) / ((1 + normal**4) / 2 - normal**2 * (1 + t2**2 / 2) + 1e-4)
+    b = sin / ((1 - normal**4) / 2 - normal**2 * t2 + 1e-4)
+    return (a * (cos - normal) + b * sin)[:, 0], a, b
+
+
+def _iterate(waves: Waves, frequencies: Single, steps: int, keep: int) -> Single:
+    """Turn each ω towards E[z h(z) - ∇h(z)], for h = b cos ω·z - a sin ω·z. Keep the best."""
+    lengths = np.linalg.norm(frequencies, axis=1, keepdims=True)
+    for _ in range(steps):
+        cos, sin, z_cos, z_sin = waves(frequencies)
+        departure, a, b = _departure(frequencies, cos, sin)
+        stein = _unit(b * z_cos - a * z_sin + (a * cos + b * sin) * frequencies)
+        stein *= np.sign(np.sum(stein * frequencies, axis=1, keepdims=True))
+        frequencies = lengths * _unit(stein + 0.3 * _unit(frequencies))
+    return frequencies[np.argsort(-departure)[:keep]]
+
+
+def _climb(waves: Waves, frequencies: Single, steps: int, keep: int) -> Single:
+    """Newton's method for the log modulus, whose peaks have curvature `variance`. Keep the best."""
+    longest = 2 / waves.variance**0.5
+    for _ in range(steps):
+        cos, sin, z_cos, z_sin = waves(frequencies)
+        power = cos**2 + sin**2
+        slope = sin * z_cos - cos * z_sin
+        limit = np.sqrt(np.einsum("ij,ij->i", slope, slope))[:, None] / longest
+        frequencies = frequencies + slope / (np.maximum(waves.variance * power, limit) + 1e-12)
+    power[np.einsum("ij,ij->i", frequencies, frequencies) < 2 * longest**2] = 0  # the peak at 0
+    return frequencies[np.argsort(-power[:, 0])[:keep]]
+
+
+def _most_dependent(points: Array, shares: Array, size: float) -> tuple[float, Array]:
+    """The direction whose mean and variance differ most between the mixture's components."""
+    shares = shares[shares.sum(axis=1) * size >= min(10, shares.sum(axis=1).max() * size)]
+    weights = shares.sum(axis=1)
+    means = shares @ points.T / weights[:, None]
+    excess = np.array([(points * (s / s.sum())) @ points.T for s in shares]) - np.eye(len(points))
+    between = (weights * means.T) @ means
+    within = np.einsum("j,jab->ab", weights, excess @ excess)
+    v = np.vstack([np.linalg.eigh(m)[1].T[-2:] for m in (between, within)])
+    for _ in range(8):
+        pulls = v @ excess  # (component, start, coordinate)
+        changes = np.sum(pulls * v, axis=2)
+        v = _unit(v @ between + np.einsum("j,js,jsa->sa", weights, changes, pulls))
+    shifts = (means @ v.T) ** 2
+    variances = np.maximum(1 + np.sum(v @ excess * v, axis=2) - shifts, 1e-12)
+    ratios = weights @ (shifts + variances - 1 - np.log(variances))  # twice the log-likelihood's
+    return float(ratios.max() - 3 * len(weights) / size), v[np.argmax(ratios)]
+
+
+def _random_directions(count: int, points: Array | Single, rng: np.random.Generator) -> Single:
+    """Random combinations of the points. Unlike random vectors, they rotate with the data."""
+    some = points[:, :: max(points.shape[1] // (3 * len(points)), 1)]
+    left, _, right = np.linalg.svd(some, full_matrices=False)
+    frame = (left @ right).T.astype(np.float32)
+    return _unit(rng.standard_normal((count, len(frame)), dtype=np.float32) @ frame)
+
+
+def _unit(vectors: NDArray) -> NDArray:
+    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-30)
