@@ -1,0 +1,72 @@
+"""The default estimator, and its dictionary of candidates."""
+
+from functools import partial
+from typing import Any
+
+from densagg.arrays import Seed
+from densagg.densities import Estimate
+from densagg.estimators.blend import blend, with_atoms
+from densagg.estimators.curves import curves
+from densagg.estimators.mixtures import mixtures
+from densagg.estimators.splines import splines
+from densagg.estimators.steps import steps
+from densagg.sample import Bounds, read
+from densagg.ties import untie
+
+FITTERS = (curves, mixtures, splines, steps)
+
+
+def fit(
+    x: Any, *, weights: Any = None, bounds: Bounds = None, rng: Seed = 0, workers: Any = 1
+) -> Estimate:
+    r"""Estimate the density of a sample, with nothing to tune.
+
+    On the line it fits a few hundred candidates :math:`p_j`: classical curves, normal
+    mixtures, log-splines and step functions, with and without hard boundaries. It returns
+
+    .. math:: \sum_j w_j p_j, \qquad w_j\propto \pi_j\exp\frac{\ell_j-\kappa D_j}2,
+
+    where :math:`\ell_j` is the log-likelihood, :math:`D_j` the effective number of parameters,
+    :math:`\pi_j` a fixed prior and :math:`\kappa=\max(1,\frac14\log n)`. See
+    :doc:`/book/beyond/fit`, which also says which steps are proved and which are measured.
+    On a table it sets :func:`multi_index` beside candidates of full dimension.
+
+    Parameters
+    ----------
+    x : array_like of shape (n,) or (n, d), Series or DataFrame
+        Independent observations, one to a row. They may be rounded, tied or outlying.
+    weights : array_like of shape (n,), optional
+        Sampling weights. Their scale does not matter.
+    bounds : (low, high), optional
+        Known limits of the support on the line, with None for no limit. Inside them,
+        `logpdf` is finite.
+    rng : int or numpy.random.Generator
+        Seeds the search on a table. On the line nothing is random.
+    workers : int or map-like callable
+        Shares out the candidates of a table. On the line one process takes milliseconds.
+
+    Returns
+    -------
+    Density
+        On the line it also has `names` and `coefficients`: the families of candidates and
+        their total weights, the heaviest first. They describe the estimate, and are not a
+        test of which family is true. On a table it has the attributes of :func:`multi_index`.
+
+    Examples
+    --------
+    >>> x = np.random.default_rng(0).exponential(size=2000)
+    >>> p = fit(x)
+    >>> p.pdf([-0.1, 0.1, 1.0]).round(1)
+    array([0. , 0.9, 0.4])
+    >>> p.names[0]
+    'exponential, cut on the left'
+    """
+    sample = read(x, weights, bounds, least=lambda d: 2 * d + 4 if d > 1 else 2)
+    line = partial(blend, fitters=FITTERS)
+    if sample.values.shape[1] > 1:
+        from densagg.index.table import fit_table
+
+        return fit_table(sample, line=line, rng=rng, workers=workers)
+    untied = untie(sample)
+    estimate = line(untied.sample)
+    return with_atoms(estimate, untied.restore(estimate.density), untied.share)

@@ -1,0 +1,122 @@
+"""Exponential weights over many fitted candidates: the estimator behind `fit` on the line."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+from scipy.special import softmax
+
+from densagg.arrays import Array
+from densagg.densities import Density, Estimate, Mixture
+from densagg.densities.estimate import Summary
+from densagg.densities.restricted import Restricted
+from densagg.densities.student import Student
+from densagg.estimators.cells import Cells, bin_sample
+from densagg.estimators.poisson import Family
+from densagg.sample import Sample, is_constant
+
+Fitter = Callable[[Cells], list[Family]]
+
+FEWEST = 5  # observations for which anything is fitted
+TAIL = 0.2  # observations' worth of mass that is held back for what has not been seen
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Blend(Estimate):
+    """A weighted mean of candidates. `names` and `coefficients` list them, the heaviest first."""
+
+    names: tuple[str, ...]
+    coefficients: Array
+
+    def _summary(self) -> Summary:
+        shown = max(int(np.count_nonzero(self.coefficients[:6] >= 0.01)), 1)
+        rows = list(zip(self.names[:shown], self.coefficients[:shown], strict=True))
+        if (rest := self.coefficients[shown:].sum()) >= 0.005:
+            rows.append(("all others", rest))
+        table = [("candidate", "coefficient"), *((name, f"{c:.2f}") for name, c in rows)]
+        return "Mean of candidate densities, weighted by penalised likelihood", [*table]
+
+
+def blend(sample: Sample, fitters: Sequence[Fitter]) -> Blend:
+    """Estimate the density of an untied sample on the line."""
+    x = sample.values[:, 0]
+    parts: list[tuple[float, Density]] = []
+    shares: Counter[str] = Counter()
+    for start, stop in pairwise(_groups(sample)):
+        group = sample if stop - start == len(x) else sample.take(slice(start, stop))
+        mass = float(sample.masses[start:stop].sum()) if group is not sample else 1.0
+        low, high = x[start], x[stop - 1]
+        scale = (high - low + sample.resolution) / 3
+        tail = mass
+        if group.size > FEWEST - 0.01 and (sample.resolution or not is_constant(low, high)):
+            tail = mass * TAIL / group.size
+            cells = bin_sample(group)
+            families = [family for fitter in fitters for family in fitter(cells)]
+            masses, coefficients = average(cells, families)
+            parts.append((mass - tail, cells.density(masses)))
+            for family, coefficient in zip(families, coefficients, strict=True):
+                shares[family.name] += (mass - tail) * coefficient
+        elif group is not sample:
+            gaps = np.r_[low - x[start - 1 : start], x[stop : stop + 1] - high]
+            scale = max(scale, gaps.min() / 20)
+        parts.append((tail, _tail(low / 2 + high / 2, scale, sample.bounds)))
+        shares["tails and outliers"] += tail
+    weights, densities = zip(*parts, strict=True)
+    names, totals = zip(*shares.most_common(), strict=True)
+    return Blend(Mixture(np.array(weights), densities), sample.columns, names, np.array(totals))
+
+
+def with_atoms(estimate: Blend, density: Density, share: float) -> Blend:
+    """The same estimate once point masses, of total mass `share`, have made it `density`."""
+    if not share:
+        return estimate
+    coefficients = estimate.coefficients * (1 - share)
+    place = int(np.count_nonzero(coefficients > share))
+    names = (*estimate.names[:place], "point masses", *estimate.names[place:])
+    coefficients = np.insert(coefficients, place, share)
+    return replace(estimate, density=density, names=names, coefficients=coefficients)
+
+
+def average(cells: Cells, families: Sequence[Family]) -> tuple[Array, Array]:
+    """The mean of the candidates' masses, and the total weight of each family.
+
+    A candidate with log-likelihood L and D parameters has a weight in proportion to
+    prior · exp((L - κD) / 2), where κ = max(1, log(n) / 4).
+    """
+    charge = max(1, np.log(cells.size) / 4)
+    sizes = [len(family.expected) for family in families]
+    masses = np.concatenate([family.expected for family in families])
+    masses /= masses.sum(axis=1, keepdims=True)
+    logs = np.log(masses) @ cells.counts / 2
+    logs += np.concatenate(
+        [
+            np.full(size, np.log(family.prior / size) - charge * family.freedom / 2)
+            for family, size in zip(families, sizes, strict=True)
+        ]
+    )
+    weights = softmax(logs)
+    return weights @ masses, np.add.reduceat(weights, np.cumsum(sizes) - sizes)
+
+
+def _groups(sample: Sample) -> list[int]:
+    """The rows at which the sample falls apart: a gap is 20 times the stretch of data beside it."""
+    x = sample.values[:, 0]
+    n, k = len(x), max(len(x) // 20, 8)
+    marks = np.unique(np.r_[np.arange(0, n, k // 8), n - 1])
+    least = (x[3 * n // 4] - x[n // 4]) / 10
+    rows = [0]
+    wide = np.flatnonzero(np.diff(x[marks]) > least)
+    for start, stop in zip(marks[wide], marks[wide + 1], strict=True):
+        after = start + 1 + np.flatnonzero(np.diff(x[start : stop + 1]) > least)
+        left = np.where(after >= k, x[after - 1] - x[np.maximum(after - k, 0)], np.inf)
+        right = np.where(after + k <= n, x[np.minimum(after + k, n) - 1] - x[after], np.inf)
+        stretch = np.minimum(left, right) + sample.resolution
+        rows += after[x[after] - x[after - 1] > 20.5 * stretch].tolist()
+    return [*rows, n]
+
+
+def _tail(centre: float, scale: float, bounds: tuple[float, float]) -> Density:
+    student = Student(centre, scale)
+    return Restricted(student, np.array(bounds)) if np.isfinite(bounds).any() else student
