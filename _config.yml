@@ -41,7 +41,10 @@ sphinx:
     bibtex_default_style: plain
     autodoc_member_order: bysource
     autodoc_typehints: none
+    napoleon_custom_sections: [[Attributes, params_style]]
+    napoleon_use_param: false
     napoleon_use_rtype: false
+    proof_title_format: " · %t"
     math_numfig: true
     math_eqref_format: "({number})"
     nb_execution_raise_on_error: true
@@ -63,11 +66,11 @@ sphinx:
       makeindex: ""
       printindex: ""
       releasename: Version
+      tableofcontents: \renewcommand{\contentsname}{Contents}\sphinxtableofcontents
       sphinxsetup: hmargin=2.2cm, TitleColor={gray}{0}, noteBorderColor={gray}{0.6}
       preamble: |
         \setmonofont{DejaVu Sans Mono}[Scale=0.83] % 100 columns of code fit on a line
         \setlength{\emergencystretch}{4em}
-        \AtBeginDocument{\renewcommand{\contentsname}{Contents}}
         % The last page supplies the bibliography's heading.
         \renewenvironment{sphinxthebibliography}[1]{\renewcommand{\chapter}[2]{}%
           \begin{thebibliography}{#1}}{\end{thebibliography}}

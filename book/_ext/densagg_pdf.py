@@ -49,7 +49,9 @@ def lay_out(app: Sphinx, doctree: nodes.document, docname: str) -> None:
             node.parent.remove(node)  # the code that draws a figure
     for node in list(doctree.findall(nodes.admonition)):
         if "proof" in node["classes"]:  # running text and not a box, since it may fill pages
-            node.parent.replace(node, [*node.children, latex(r"\nobreak\hfill$\blacksquare$\par")])
+            end = node[-1] if isinstance(node[-1], nodes.paragraph) else node
+            end += latex(r"\nobreak\hspace*{\fill}$\blacksquare$\par")
+            node.parent.replace(node, node.children)
 
 
 def setup(app: Sphinx) -> dict[str, bool]:
