@@ -84,3 +84,19 @@ def test_citation_file_agrees_with_the_package_and_the_book():
     assert citation["version"] == densagg.__version__
     assert citation["title"] == config["title"]
     assert citation["authors"] == [{"name": config["author"]}]
+
+
+def test_every_numbered_item_of_the_sources_is_mapped():
+    items = [f"({number})" for number in range(1, 51)]
+    items += [f"Assumption {number}" for number in range(1, 6)]
+    items += ["Theorem 1", "Theorem 2", "Proposition 1", "Remark 1", "Remark 2", "Remark 3"]
+    questions = ["1", *(f"2({c})" for c in "abc"), *(f"3({c})" for c in "abcdef"), "4"]
+    items += [f"Question {question}" for question in questions]
+    table = prose("book/manual/sources")
+    assert not [item for item in items if f"| {item} | {{" not in table]
+
+
+def test_every_correction_is_listed():
+    notes = {anchor.partition("#")[2] for page in CHAPTERS for anchor in anchors(page)}
+    listed = set(re.findall(r"<(correction-[\w-]+)>", prose("book/manual/corrections")))
+    assert listed == {name for name in notes if name.startswith("correction-")}
