@@ -4,6 +4,7 @@ import itertools
 import math
 from dataclasses import dataclass
 from decimal import Decimal
+from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -87,8 +88,8 @@ class SubspaceNet:
     def __post_init__(self) -> None:
         if not 0 <= self.k <= self.d:
             raise ValueError(f"dimension must be between 0 and {self.d}, got {self.k}")
-        if not 1e-300 < self.radius < math.inf:
-            raise ValueError(f"radius must be positive and finite, got {self.radius}")
+        if not (isinstance(self.radius, Real) and 1e-300 < float(self.radius) < math.inf):
+            raise ValueError(f"radius must be a positive finite number, not {self.radius!r}")
 
     @property
     def _entries(self) -> int:
@@ -109,12 +110,14 @@ class SubspaceNet:
             raise too_large(self.size)
         d, k, cells = self.d, self.k, self._cells
         members = np.arange(*slice(start, stop).indices(self.size))
+        if not len(members):
+            return np.empty((0, d, k))
         chart, cell = np.divmod(members, cells**self._entries)
         digits = cell[:, None] // cells ** np.arange(self._entries) % cells
         entries = ((2 * digits + 1) / cells - 1).reshape(len(cell), d - k, k)
-        is_identity = np.array(
-            [np.isin(range(d), rows) for rows in itertools.combinations(range(d), k)]
-        )[chart]
+        choices = itertools.combinations(range(d), k)
+        rows = np.array(list(itertools.islice(choices, chart[0], chart[-1] + 1)), dtype=int)
+        is_identity = (rows[chart - chart[0], :, None] == np.arange(d)).any(axis=1)
         spanning = np.empty((len(cell), d, k))
         spanning[is_identity] = np.tile(np.eye(k), (len(cell), 1))
         spanning[~is_identity] = entries.reshape(len(cell) * (d - k), k)
