@@ -73,10 +73,10 @@ def criterion_variance(probabilities: ArrayLike, n: int) -> float:
     """
     pi = _read_probabilities(probabilities)
     require_at_least(2, n=n)
-    s2 = pi @ pi
-    singles = pi @ (pi - s2) ** 2  # S_3 - S_2^2, in a form that rounding cannot make negative
+    s2 = float(pi @ pi)
+    singles = float(pi @ (pi - s2) ** 2)  # S_3 - S_2^2, which rounding cannot make negative
     pairs = max(s2 - s2**2 - 2 * singles, 0.0)
-    return float(pi.size**2 * (4 * singles + 8 * pairs / (n - 1)) / n)
+    return pi.size**2 * (4 * singles + 8 * pairs / (n - 1)) / n
 
 
 def criterion_variance_bound(n: int, density_bound: float) -> float:
