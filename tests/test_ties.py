@@ -39,6 +39,12 @@ def test_continuous_data_is_left_alone(n, rng):
         assert untied.grain == 0 and untied.sample.values is sample.values
 
 
+def test_a_large_sample_ignores_chance_ties_but_not_a_small_point_mass(rng):
+    x = rng.normal(size=100_000)
+    assert untie(read(np.r_[x, x[:500]])).unit is None
+    assert untie(read(np.r_[x, np.zeros(500)])).share == pytest.approx(500 / 100_500)
+
+
 def test_plain_rounding_is_not_taken_for_heaps_or_point_masses(rng):
     for draw in (rng.standard_normal, rng.standard_exponential, rng.random):
         for step in (0.5, 0.1, 0.01):

@@ -7,11 +7,13 @@ import numpy as np
 
 from densagg.arrays import Array, blocks
 from densagg.densities.base import Density
+from densagg.densities.merging import merge
 from densagg.densities.piecewise import Piecewise
 
 
 def on_line(x: Array, w: Array, h: float) -> Piecewise:
     """The estimator for sorted points `x`. Between the ends of the bumps it is a parabola."""
+    x, w = merge(x, w, h / 1024)
     starts, ends = x - h, x + h
     if (ends - starts < h).any():
         raise ValueError(f"float64 cannot resolve a bandwidth of {h:g} at {np.abs(x).max():g}")

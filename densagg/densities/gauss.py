@@ -55,21 +55,6 @@ def log_sum_nearby(x: Array, w: Array, h: float, t: Array) -> Array:
     return result - LOG_ROOT
 
 
-def merge(x: Array, w: Array, width: float) -> tuple[Array, Array]:
-    """Replace crowded points, for sorted `x`, by the centroid of each cell of this width."""
-    n, middle = len(x), x[len(x) // 2]
-    low, high = np.clip((x[[n // 128, -n // 128]] - middle) / width, -n / 8, n / 8)
-    cuts = x.searchsorted(middle + width * np.arange(low, high + 1))
-    starts = np.concatenate(
-        [np.arange(cuts[0]), cuts[:-1][np.diff(cuts) > 0], np.arange(cuts[-1], n)]
-    )
-    if w.strides == (0,):  # equal weights
-        counts = np.diff(starts, append=n)
-        return np.maximum.accumulate(np.add.reduceat(x, starts) / counts), counts * w[0]
-    masses = np.add.reduceat(w, starts)
-    return np.maximum.accumulate(np.add.reduceat(w * x, starts) / masses), masses
-
-
 def expand(z: Array, w: Array) -> Piecewise:
     """The sum on the line, for sorted `z`, as a polynomial on each cell near a centre.
 

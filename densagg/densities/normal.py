@@ -11,6 +11,7 @@ from densagg.arrays import Array, blocks, frozen_copy
 from densagg.densities import gauss
 from densagg.densities.base import Density
 from densagg.densities.gauss import FAR
+from densagg.densities.merging import merge
 from densagg.densities.piecewise import Piecewise
 
 
@@ -126,9 +127,7 @@ class NormalMixture(Density):
         return -np.inf, np.inf, self._expansion
 
     def _expand(self, rows: slice) -> Piecewise:
-        x, w = self.means[rows, 0], self.weights[rows]
-        if len(x) > 2**15:
-            x, w = gauss.merge(x, w, self._h / 64)
+        x, w = merge(self.means[rows, 0], self.weights[rows], self._h / 64)
         return gauss.expand((x - self._origin) / self._h, w)
 
     @cached_property

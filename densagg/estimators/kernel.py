@@ -47,7 +47,8 @@ def kde(
     r"""The kernel estimator :math:`\frac1{nh^d}\sum_i K\big((X_i-t)/h\big)`.
 
     See :doc:`/book/selection/assumptions`. The Gaussian sum is accelerated, with the error
-    that :class:`~densagg.densities.NormalMixture` states.
+    that :class:`~densagg.densities.NormalMixture` states. The other kernel's sum is exact up
+    to 32,768 points on the line, and beyond that within 1e-3 of its largest value.
 
     Parameters
     ----------

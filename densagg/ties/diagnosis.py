@@ -72,7 +72,7 @@ def _distinct(x: Array) -> tuple[Array, Indices]:
     n = len(x)
     size = max(abs(x.item(n // 20)), abs(x.item(-1 - n // 20)))
     noise = max(16 * ROUNDING * size, 1e-3 / LARGEST)
-    if all((x[1:][i] - x[:-1][i]).min() > noise for i in blocks(n - 1, 4)):
+    if _hardly_tied(x, noise):
         return x, np.broadcast_to(np.intp(1), n)
     cuts = np.concatenate([[True], x[1:] != x[:-1], [True]]).nonzero()[0]
     values = x[cuts[:-1]]
@@ -87,6 +87,20 @@ def _distinct(x: Array) -> tuple[Array, Indices]:
         if isolated and (x[kept[1:] - 1] - x[kept[:-1]]).max() <= 4 * limit:
             return x[(kept[:-1] + kept[1:]) // 2], np.diff(kept)
     return values, cuts[1:] - cuts[:-1]
+
+
+def _hardly_tied(x: Array, noise: float) -> bool:
+    """Whether no values nearly coincide, or in a large sample only a negligible few."""
+    allowed = len(x) // 50 if len(x) > 2**16 else 0
+    close, count = [np.empty(0, np.intp)], 0
+    for rows in blocks(len(x) - 1, 4):
+        close.append((x[1:][rows] - x[:-1][rows] <= noise).nonzero()[0] + rows.start)
+        if (count := count + len(close[-1])) > allowed:
+            return False
+    if count == 0:
+        return True
+    runs = np.unique(np.concatenate(close) - np.arange(count), return_counts=True)[1]
+    return bool(runs @ (runs + 1) < 2 * allowed)
 
 
 def _is_uneven(values: Array, counts: Indices, step: float) -> bool:

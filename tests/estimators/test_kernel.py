@@ -42,6 +42,13 @@ def test_bounds_reflect(kernel, rng):
     assert_allclose(densagg.kde(x, 0.1, kernel=kernel, bounds=(0, 1)).pdf(t), expected)
 
 
+@each_kernel
+def test_a_large_sample_keeps_the_stated_error(kernel, rng):
+    x, t = rng.normal(size=100_000), rng.normal(size=30)
+    expected = np.array([KERNELS[kernel]((x - u) / 0.5).mean() / 0.5 for u in t])
+    assert_allclose(densagg.kde(x, 0.5, kernel=kernel).pdf(t), expected, atol=1e-5, rtol=0)
+
+
 def test_logpdf_in_the_tails(rng):
     p = densagg.kde(rng.normal(size=500), 0.29)
     assert_allclose(p.logpdf([10, 50]), [-291.745, -13102.191], rtol=1e-5)

@@ -1,0 +1,24 @@
+"""Thinning a large sample on the line before a kernel is summed over it."""
+
+import numpy as np
+
+from densagg.arrays import Array
+
+MOST_UNMERGED = 2**15
+
+
+def merge(x: Array, w: Array, width: float) -> tuple[Array, Array]:
+    """Replace crowded points, for sorted `x`, by the centroid of each cell of this width."""
+    n, middle = len(x), x[len(x) // 2]
+    if n <= MOST_UNMERGED:
+        return x, w
+    low, high = np.clip((x[[n // 256, -n // 256]] - middle) / width, -n / 8, n / 8)
+    cuts = x.searchsorted(middle + width * np.arange(low, high + 1))
+    starts = np.concatenate(
+        [np.arange(cuts[0]), cuts[:-1][np.diff(cuts) > 0], np.arange(cuts[-1], n)]
+    )
+    if w.strides == (0,):  # equal weights
+        counts = np.diff(starts, append=n)
+        return np.maximum.accumulate(np.add.reduceat(x, starts) / counts), counts * w[0]
+    masses = np.add.reduceat(w, starts)
+    return np.maximum.accumulate(np.add.reduceat(w * x, starts) / masses), masses
