@@ -127,7 +127,8 @@ def _contours(ax: "Axes", density: Density, data: Array | None, style: dict[str,
     uneven = np.quantile(draws, np.linspace(0.01, 0.99, 50), axis=0).clip(low, high)
     x, y = np.meshgrid(*(np.unique(axis) for axis in np.r_[even, uneven].T))
     if data is not None:
-        ax.scatter(data[:, 0], data[:, 1], s=5, color="0.65", linewidths=0, zorder=0)
+        near = (np.abs(data[:, :2] - (low + high) / 2) < 0.75 * (high - low)).all(axis=1)
+        ax.scatter(data[near, 0], data[near, 1], s=5, color="0.65", linewidths=0, zorder=0)
     # An empty line takes the next colour, and stands for the contours in a legend.
     (line,) = ax.plot([], [], **style)
     ax.contour(
@@ -147,12 +148,15 @@ def _first_two(density: Density) -> Density:
     """The marginal density of two coordinates: exact for normal mixtures, else from draws."""
     if density.ndim == 2:
         return density
-    coefficients, marginals = [], []
-    for coefficient, term in density._terms():
-        if not isinstance(term, NormalMixture):
-            draws = term.sample(20_000, rng=0)[:, :2]
-            bandwidths = np.ptp(np.quantile(draws, [0.25, 0.75], axis=0), axis=0) / 10
-            term = NormalMixture(np.full(len(draws), 1 / len(draws)), draws, np.diag(bandwidths**2))
-        coefficients.append(coefficient)
-        marginals.append(NormalMixture(term.weights, term.means[:, :2], term.covariance[:2, :2]))
-    return Mixture(np.array(coefficients), tuple(marginals))
+    terms = density._terms()
+    if len(terms) > 1:
+        coefficients, parts = zip(*terms, strict=True)
+        return Mixture(np.array(coefficients), tuple(map(_first_two, parts)))
+    term = terms[0][1]
+    if isinstance(term, NormalMixture):
+        return NormalMixture(term.weights, term.means[:, :2], term.covariance[:2, :2])
+    if isinstance(term, IndexDensity) and (lifted := term._as_normal_mixtures()) is not None:
+        return _first_two(lifted)
+    draws = term.sample(20_000, rng=0)[:, :2]
+    bandwidths = np.ptp(np.quantile(draws, [0.25, 0.75], axis=0), axis=0) / 10
+    return NormalMixture(np.full(len(draws), 1 / len(draws)), draws, np.diag(bandwidths**2))

@@ -55,7 +55,7 @@ def test_a_histogram_has_vertical_steps_down_to_zero(ax):
     assert np.diff(t)[jumps].max() < 1e-15
 
 
-@pytest.mark.parametrize("estimator", [densagg.kde, densagg.histogram])
+@pytest.mark.parametrize("estimator", [densagg.fit, densagg.kde, densagg.histogram])
 def test_heavy_tails_and_outliers_stay_out_of_the_range(estimator, x):
     for data in (np.random.default_rng(0).standard_cauchy(5000), np.r_[x, -1e12, 1e12]):
         low, high = estimator(data).plot(Figure().subplots()).get_xlim()
@@ -68,8 +68,9 @@ def test_a_small_far_cluster_is_shown(ax, x):
     assert heights[t > 9000].max() > 0.01
 
 
-def test_a_point_mass_does_not_hide_the_rest(ax, x):
-    densagg.kde(np.r_[np.zeros(1900), 5 + x[:100]]).plot(ax)
+@pytest.mark.parametrize("estimator", [densagg.fit, densagg.kde])
+def test_a_point_mass_does_not_hide_the_rest(ax, x, estimator):
+    estimator(np.r_[np.zeros(1900), 5 + x[:100]]).plot(ax)
     assert ax.get_xlim()[0] < 0 < 7 < ax.get_xlim()[1]
     assert 0.02 < ax.get_ylim()[1] < 0.1  # The continuous part peaks at 0.05 * 0.4.
 
@@ -117,6 +118,20 @@ def test_index_kde_shows_its_index(ax, x):
     assert ax.get_xlabel() == "index 1"
 
 
+@pytest.mark.parametrize("dimension", [0, 1, 2, 3])
+def test_multi_index_shows_the_data_in_the_index_space(ax, dimension):
+    table = densagg.datasets.hidden_signal("A", 4, rng=0).sample(300, rng=0)
+    p = densagg.multi_index(table, dimension=dimension)
+    p.plot(ax)
+    assert ax.get_xlabel() == ("index 1" if dimension else "column 0")
+    if dimension == 1:
+        heights, edges, _ = ax.patches[0].get_data()
+        assert np.allclose(heights, np.histogram(p.transform(table), edges, density=True)[0])
+    if dimension > 1:
+        drawn = np.sort(ax.collections[0].get_offsets(), axis=0)
+        assert np.allclose(drawn, np.sort(p.transform(table)[:, :2], axis=0))
+
+
 def test_another_librarys_density_can_be_drawn(ax):
     t, heights = as_density(stats.expon()).plot(ax).lines[0].get_data()
     assert heights.max() == pytest.approx(1)
@@ -132,7 +147,7 @@ def test_matplotlib_and_seaborn_take_the_bin_edges(x):
 
 
 def test_kstest_takes_the_cdf(x):
-    p = densagg.kde(x[:500])
+    p = densagg.fit(x[:500])
     assert stats.kstest(x[500:], p.cdf).statistic < 0.1
     assert stats.kstest(x[500:] + 1, p.cdf).pvalue < 1e-10
 

@@ -30,8 +30,8 @@ def flights() -> NDArray[np.void]:
     --------
     >>> from densagg import datasets
     >>> minutes = datasets.flights()["air_time"]
-    >>> print(len(minutes), minutes.min(), minutes.max())
-    26398 20 667
+    >>> len(minutes), minutes[:3].tolist()
+    (26398, [227, 227, 160])
     """
     return _read("flights.csv", "i8 i8")
 

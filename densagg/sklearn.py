@@ -1,0 +1,140 @@
+"""`fit` and `multi_index` as scikit-learn estimators, for pipelines and cross-validation.
+
+Both pass all of ``check_estimator``. Their ``fit`` takes ``weights`` and not ``sample_weight``: to
+scikit-learn a weight of 2 means two observations, whereas ours are sampling weights, whose scale
+is irrelevant.
+"""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    DensityMixin,
+    TransformerMixin,
+)
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from densagg.arrays import Array
+from densagg.default import fit
+from densagg.index import multi_index
+from densagg.sample import Bounds
+
+__all__ = ["DensityEstimator", "IndexTransformer"]
+
+
+def _rng(random_state: Any) -> Any:
+    if isinstance(random_state, np.random.RandomState):
+        return random_state.randint(2**31 - 1)
+    return random_state
+
+
+class _Estimator(BaseEstimator):
+    """What the two estimators share: checking their input, and scoring by `density_`."""
+
+    density_: Any
+
+    def _training(self, X: Any, columns: int) -> Any:
+        X = validate_data(self, X, ensure_min_samples=2, ensure_min_features=columns)
+        names = getattr(self, "feature_names_in_", None)
+        return X if names is None else dict(zip(names, X.T, strict=True))
+
+    def _query(self, X: Any) -> Array:
+        check_is_fitted(self)
+        return validate_data(self, X, reset=False)
+
+    def score_samples(self, X: Any) -> Array:
+        r"""The log density :math:`\log\hat p(x)` at each row."""
+        points = self._query(X)
+        return self.density_.logpdf(points)
+
+    def score(self, X: Any, y: Any = None, weights: Any = None) -> float:
+        """The mean log density of the rows, as in scikit-learn's ``GaussianMixture``."""
+        return float(np.average(self.score_samples(X), weights=weights))
+
+
+class DensityEstimator(DensityMixin, _Estimator):
+    """:func:`densagg.fit` as an estimator. :doc:`/book/beyond/fit` says what it does.
+
+    Parameters
+    ----------
+    bounds
+        The limits of a single column, if it has any.
+    random_state
+        The seed of the search on a table. With one column nothing is random.
+
+    Attributes
+    ----------
+    density_
+        What :func:`densagg.fit` returned.
+
+    Examples
+    --------
+    >>> from densagg import datasets
+    >>> X = datasets.penguins()["body_mass_g"][:, None]
+    >>> typical, huge = DensityEstimator().fit(X).score_samples([[3700], [7000]])
+    >>> bool(typical > huge)
+    True
+    """
+
+    def __init__(self, *, bounds: Bounds = None, random_state: Any = 0) -> None:
+        self.bounds = bounds
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None, weights: Any = None) -> Self:
+        """Estimate the density of the rows of `X`."""
+        X = self._training(X, columns=1)
+        self.density_ = fit(X, weights=weights, bounds=self.bounds, rng=_rng(self.random_state))
+        return self
+
+    score = _Estimator.score  # DensityMixin's is a placeholder.
+
+    def sample(self, n_samples: int = 1, random_state: Any = None) -> Array:
+        """Independent draws, one to a row."""
+        check_is_fitted(self)
+        draws = self.density_.sample(n_samples, rng=_rng(random_state))
+        return draws.reshape(n_samples, self.n_features_in_)
+
+
+class IndexTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Estimator):
+    """:func:`densagg.multi_index` as a transformer: it keeps the directions that are not normal.
+
+    ``transform(X)`` is ``(X - centre) @ basis``; :doc:`/book/beyond/pursuit` finds the basis.
+
+    Parameters
+    ----------
+    dimension
+        The number of columns to keep. By default the data decide, and normal data leave none; so
+        give a number if the next step of a pipeline needs at least one.
+    random_state
+        The seed of the split and of the search.
+
+    Attributes
+    ----------
+    density_
+        What :func:`densagg.multi_index` returned, with its ``dimension`` and ``basis``.
+
+    Examples
+    --------
+    >>> from densagg import datasets
+    >>> X = datasets.hidden_signal("A", 6, rng=0).sample(1000, rng=0)
+    >>> IndexTransformer().fit_transform(X).shape
+    (1000, 2)
+    """
+
+    def __init__(self, dimension: int | None = None, *, random_state: Any = 0) -> None:
+        self.dimension = dimension
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None, weights: Any = None) -> Self:
+        """Find the index space of the rows of `X`."""
+        X, rng = self._training(X, columns=2), _rng(self.random_state)
+        self.density_ = multi_index(X, dimension=self.dimension, weights=weights, rng=rng)
+        self._n_features_out = self.density_.dimension
+        return self
+
+    def transform(self, X: Any) -> Array:
+        """The coordinates of each row in the index space."""
+        points = self._query(X)
+        return self.density_.transform(points)

@@ -1,0 +1,64 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import densagg
+from densagg.sklearn import DensityEstimator, IndexTransformer
+
+
+@pytest.fixture(scope="module")
+def penguins():
+    table = pd.DataFrame(densagg.datasets.penguins())
+    return table.iloc[:, 2:6], table["species"]
+
+
+@parametrize_with_checks([DensityEstimator(), IndexTransformer(), IndexTransformer(1)])
+def test_scikit_learns_own_checks(estimator, check):
+    check(estimator)
+
+
+def test_the_estimator_is_fit():
+    x, weights = np.random.default_rng(0).exponential(size=(2, 300))
+    model = DensityEstimator(bounds=(0, None)).fit(x[:, None], weights=weights)
+    expected = densagg.fit(x, weights=weights, bounds=(0, None)).logpdf(x)
+    assert np.array_equal(model.score_samples(x[:, None]), expected)
+    assert model.score(x[:, None]) == pytest.approx(expected.mean())
+    assert model.sample(7, random_state=np.random.RandomState(0)).shape == (7, 1)
+
+
+def test_the_estimator_works_in_a_pipeline():
+    X = np.random.default_rng(0).normal(100, 15, size=(1000, 1))
+    scores = cross_val_score(make_pipeline(StandardScaler(), DensityEstimator()), X, cv=3)
+    assert scores.mean() == pytest.approx(-stats.norm.entropy(), abs=0.02)
+
+
+def test_the_estimator_is_a_candidate():
+    x = np.random.default_rng(0).exponential(size=400)
+    assert densagg.select(x, [stats.norm(1, 1), DensityEstimator()]).index == 1
+
+
+def test_the_transformer_is_multi_index_and_names_its_columns(penguins):
+    X, _ = penguins
+    model = IndexTransformer(2).set_output(transform="pandas")
+    result = model.fit_transform(X)
+    assert list(result) == ["indextransformer0", "indextransformer1"]
+    assert np.allclose(result, densagg.multi_index(X, dimension=2).transform(X))
+    assert model.density_.columns == tuple(X)
+
+
+def test_the_transformer_can_be_tuned_in_a_pipeline(penguins):
+    pipeline = make_pipeline(IndexTransformer(), LogisticRegression())
+    search = GridSearchCV(pipeline, {"indextransformer__dimension": [1, 2]}, cv=3).fit(*penguins)
+    assert search.best_params_ == {"indextransformer__dimension": 2}
+    assert search.best_score_ > 0.95
+
+
+def test_normal_data_leaves_no_columns():
+    X = np.random.default_rng(0).normal(size=(500, 3))
+    assert IndexTransformer().fit_transform(X).shape == (500, 0)
