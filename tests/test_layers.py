@@ -31,7 +31,9 @@ LAYERS = [
 # The one import that points the other way: the method `plot` loads Matplotlib when it is called.
 ON_DEMAND = {"plotting"}
 MODULES = sorted(set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"})
-NAMESPACES = ["densagg", "densagg.theory", "densagg.datasets", "densagg.sklearn", "densagg.book"]
+NAMESPACES = ["densagg"] + [
+    f"densagg.{name}" for name in ("densities", "theory", "datasets", "sklearn", "book")
+]
 PUBLIC = {
     f"{module.__name__}.{name}": getattr(module, name)
     for module in map(importlib.import_module, NAMESPACES)
