@@ -66,8 +66,8 @@ def square_wave_excess(n_candidates: int, n: int, amplitude: float | None = None
     0.1308
     """
     require_at_least(1, n_candidates=n_candidates, n=n)
-    if n > _MAX_POINTS:
-        raise ValueError(f"n must be at most {_MAX_POINTS:,}, not {n}")
+    if n > _MAX_POINTS or n % 1:
+        raise ValueError(f"n must be a whole number, at most {_MAX_POINTS:,}, not {n}")
     tau = math.sqrt(math.log(n_candidates) / (4 * n)) if amplitude is None else amplitude
     if not 0 <= tau <= 1:
         raise ValueError(f"the amplitude must lie between 0 and 1, not {tau}")
@@ -141,7 +141,7 @@ def q_remainder(
 
 
 def linear_remainder(n_candidates: int, n_holdout: int, *, density_bound: float) -> float:
-    r"""Most by which the linear or the convex aggregate exceeds the best combination of its kind.
+    r"""Most by which the risk of the linear or the convex aggregate exceeds its oracle's loss.
 
     .. math:: \frac{L \, (M - 1)}{n_2},
 

@@ -73,6 +73,7 @@ def test_linear_remainder_is_attained_by_the_histogram_of_uniform_data():
         (lambda: theory.selector_lower_bound(10**9, 2), "n must be"),
         (lambda: theory.square_wave_excess(4, 10, 1.5), "amplitude"),
         (lambda: theory.square_wave_excess(4, 10**12), "at most"),
+        (lambda: theory.square_wave_excess(4, 10.5), "whole number"),
         (lambda: theory.slow_remainder(4, 0, density_bound=1, norm=1, upper=1), "holdout must be"),
         (
             lambda: theory.q_remainder(4, 10, density_bound=np.nan, overshoot=1),
