@@ -41,6 +41,7 @@ sphinx:
     bibtex_default_style: plain
     autodoc_member_order: bysource
     autodoc_typehints: none
+    default_role: code
     napoleon_custom_sections: [[Attributes, params_style]]
     napoleon_use_param: false
     napoleon_use_rtype: false
@@ -49,6 +50,8 @@ sphinx:
     math_eqref_format: "({number})"
     nb_execution_raise_on_error: true
     nb_merge_streams: true
+    nb_code_prompt_show: Show the code
+    nb_code_prompt_hide: Hide the code
     html_domain_indices: false
     html_static_path: [book/_static]
     html_css_files: [book.css]
