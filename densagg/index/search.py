@@ -78,9 +78,10 @@ def search_net(
             f"{d + 1}: give more rows"
         )
     y, z = frame.points.T, (second.values - frame.centre) @ frame.matrix
+    # Copied as a worker would receive them: a broadcast array is summed in another order.
+    parts = y, first.masses.copy(), z, second.masses.copy()
     scorers = [
-        Scorer(y, first.masses, z, second.masses, k, _widths(bandwidths, k, sample.size, whiten))
-        for k in (net.k for net in nets)
+        Scorer(*parts, net.k, _widths(bandwidths, net.k, sample.size, whiten)) for net in nets
     ]
     searches = list(zip(nets, scorers, strict=True))
     if sum(net.size * scorer.cost for net, scorer in searches) > MOST_OPERATIONS:

@@ -132,8 +132,8 @@ def test_the_planes_of_randu():
 
 def test_workers_and_progress_change_nothing(capsys):
     sample = read(two_modes(300))
-    one = search_net(sample, dimensions=[1])
-    two = search_net(sample, dimensions=[1], workers=2, progress=True)
+    one = search_net(sample)
+    two = search_net(sample, workers=2, progress=True)
     assert one.scores == two.scores
     assert np.array_equal(one.basis, two.basis)
     assert "100%" in capsys.readouterr().err
