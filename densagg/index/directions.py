@@ -14,7 +14,7 @@ from densagg.index.whitening import Whitened
 
 Single = NDArray[np.float32]
 
-LOW = np.array([0.6, 1.1, 1.8, 2.6, 3.4], dtype=np.float32)  # frequencies that see broad shapes
+LOW = np.array([0.6, 1.2, 1.9, 2.8, 3.6], dtype=np.float32)  # frequencies that see broad shapes
 
 
 class Waves:
@@ -41,13 +41,13 @@ class Waves:
         return Waves(self.points[:, rows], self.masses[rows])
 
 
-def ripples(data: Whitened, count: int, rng: np.random.Generator) -> Single:
+def ripples(data: Whitened, effort: int, rng: np.random.Generator) -> Single:
     """High frequencies at which the characteristic function is large: the marks of a comb.
 
-    `count` random starts climb on the innermost points, where a peak draws them from further
+    Thousands of random starts climb on the innermost points, where a peak draws them from further
     away and a step is cheap. The best go on to larger and larger sets of points.
     """
-    d, n = data.points.shape
+    (d, n), count = data.points.shape, 6000 * effort
     waves = Waves(data.points, data.masses)
     highest = min(4 + 2.5 * count ** (1 / d), 60)
     lengths = rng.uniform(4.5, highest, (count, 1)).astype(np.float32)
@@ -67,6 +67,8 @@ def propose(
     `known` holds the result of `ripples`.
     """
     rest = data.complete(model.basis)[:, model.dimension :]
+    if rest.shape[1] == 1:
+        return rest[:, 0]
     points = rest.T @ data.points
     options = [_least_normal(Waves(points, data.masses), known @ rest, effort, rng)]
     if model.dimension:
@@ -81,26 +83,24 @@ def _least_normal(
 ) -> tuple[float, Single]:
     """Search low frequencies from many starts, then high ones near the best and at `known`."""
     z = waves.points
-    weighted = z * (waves.terms[:, -1] * np.einsum("in,in->n", z, z))
-    axes = np.linalg.eigh(weighted @ z.T)[1].T  # of extreme kurtosis; the next is of skewness
-    axes *= np.where(axes @ weighted.sum(axis=1) < 0, -1, 1)[:, None].astype(np.float32)
-    guesses = np.repeat([axes[0], axes[-1], _unit(weighted.sum(axis=1))], len(LOW), axis=0)
-    directions = np.vstack([guesses, _random_directions(NSLOW * effort, z, rng)])
-    low = directions * np.resize(LOW, (len(directions), 1))
-    low = _iterate(waves, _iterate(waves, low, 4, len(low) // 3), 6, 4)
+    directions = _random_directions((40 + 2 * len(z)) * effort, z, rng)
+    # Half of the starts lean towards the axes whose kurtosis stands out.
+    kurtosis, axes = np.linalg.eigh((z * waves.terms[:, -1] * np.einsum("in,in->n", z, z)) @ z.T)
+    unusual = (kurtosis - np.median(kurtosis)) ** 2 + 1e-6
+    directions[::2] = _unit(directions[::2] @ (axes * unusual) @ axes.T)
+    low = _turn(waves, directions * np.resize(LOW, (len(directions), 1)), [0.7] * 7, 20 * effort)
+    low = _turn(waves, low, np.geomspace(0.6, 0.1, 8).tolist(), 4 * effort)
 
-    lengths = np.geomspace(4, 24, 60 * effort, dtype=np.float32)[:, None]
+    lengths = np.geomspace(4, 24, 120 * effort, dtype=np.float32)[:, None]
     near = np.resize(_unit(low), (len(lengths), len(z)))
-    near = lengths * _unit(near + 0.2 * _random_directions(len(near), z, rng))
-    near = _climb(waves.inner(z.shape[1] // 2), near, 2, 8)
+    near = lengths * _unit(near + 0.3 * _random_directions(len(near), z, rng))
+    near = _climb(waves.inner(z.shape[1] // 3 + 2), near, 3, 8)
     high = _climb(waves, np.vstack([near, known], dtype=np.float32), 3, 4)
 
     found = np.vstack([low, high])
     departure = _departure(found, *waves(found)[:2])[0]
     return float(departure.max()), found[np.argmax(departure)]
 
-
-NSLOW = 45
 
 def _departure(frequencies: Single, cos: Single, sin: Single) -> tuple[Single, Single, Single]:
     """The χ² statistic over n for normality at each frequency, and its weights on cos and sin."""
@@ -112,15 +112,21 @@ def _departure(frequencies: Single, cos: Single, sin: Single) -> tuple[Single, S
     return (a * (cos - normal) + b * sin)[:, 0], a, b
 
 
-def _iterate(waves: Waves, frequencies: Single, steps: int, keep: int) -> Single:
-    """Turn each ω towards E[z h(z) - ∇h(z)], for h = b cos ω·z - a sin ω·z. Keep the best."""
+def _turn(waves: Waves, frequencies: Single, angles: list[float], keep: int) -> Single:
+    """Turn each ω through `angles` towards a Stein vector, and keep the best.
+
+    For h = b cos ω·z - a sin ω·z, the part of E[z h - ∇h] across ω is that of E[z h]. It is also
+    the direction in which the departure from normality grows fastest.
+    """
     lengths = np.linalg.norm(frequencies, axis=1, keepdims=True)
-    for _ in range(steps):
+    directions = frequencies / lengths
+    for angle in angles:
         cos, sin, z_cos, z_sin = waves(frequencies)
         departure, a, b = _departure(frequencies, cos, sin)
-        stein = _unit(b * z_cos - a * z_sin + (a * cos + b * sin) * frequencies)
-        stein *= np.sign(np.sum(stein * frequencies, axis=1, keepdims=True))
-        frequencies = lengths * _unit(stein + 0.3 * _unit(frequencies))
+        stein = b * z_cos - a * z_sin
+        stein -= directions * np.sum(stein * directions, axis=1, keepdims=True)
+        directions = _unit(directions + angle / np.maximum(lengths / 2, 1) * _unit(stein))
+        frequencies = lengths * directions
     return frequencies[np.argsort(-departure)[:keep]]
 
 

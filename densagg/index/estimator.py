@@ -172,9 +172,9 @@ def _by_pursuit(
     sample: Sample, dimension: int | None, rng: np.random.Generator, workers: Workers
 ) -> MultiIndex:
     table = Table.of(sample)
-    choice = pursue(table.bulk, rng, dimension=dimension)
-    best = max(Refit(table.data, rng, 1, workers).of(choice), key=lambda fit: fit.merit)
-    return table.estimate([best], np.ones(1), choice.scores)
+    choice = pursue(table.bulk, rng, dimension=dimension, frugal=True)
+    fits = Refit(table.data, rng, 1, workers).of(choice, slack=0)
+    return table.estimate(fits, np.ones(1), choice.scores)
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,8 @@ from densagg.index.whitening import Whitened
 # The covariances are equal, multiples of one matrix, or free.
 Family = Literal["tied", "scaled", "free"]
 
+CHARGE = 1.5  # per parameter; Akaike charges 1, and BIC log(n) / 2
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -83,9 +85,6 @@ class Model:
         return _posterior(self, inverses, self.basis.T @ z)
 
 
-CHARGE = 1.5
-
-
 def improve(
     model: Model, data: Whitened, steps: int, *, turn: bool = False, bar: float = -np.inf
 ) -> Model:
@@ -99,12 +98,16 @@ def improve(
         pace = abs(gain - best.gain) * data.size
         if gain > best.gain or step == 1:  # the start need not be of the family
             best = replace(model, gain=gain)
-        if step > 3 and (pace < TOL or best.merit(data.size) + pace * (steps - step) < bar):
+        if step > 3 and (pace < 0.1 or best.merit(data.size) + pace * (steps - step) < bar):
             break
         model = following
     return best
 
-TOL = 0.05
+
+def ranked(models: Sequence[Model], data: Whitened) -> list[Model]:
+    """The models by decreasing merit."""
+    return sorted(models, key=lambda model: -model.merit(data.size))
+
 
 def ordered(model: Model, data: Whitened) -> Model:
     """Rotate the basis so that its columns come by decreasing Fisher information."""
@@ -117,17 +120,16 @@ def ordered(model: Model, data: Whitened) -> Model:
 
 def starts(
     data: Whitened,
-    basis: Array,
-    metric: Array,
+    model: Model,
     plan: Sequence[tuple[Family, int]],
     rng: np.random.Generator,
 ) -> list[Model]:
     """A starting point for each family and size in `plan` that the sample can support.
 
-    Means are drawn by k-means++, with distances scaled by the covariance `metric`. The
-    components of a scaled mixture start at one place, with different widths.
+    They share the basis of `model`. Means are drawn by greedy k-means++, in units of the spread
+    within its components. The components of a scaled mixture start at one place, with different widths.
     """
-    k = basis.shape[1]
+    basis, k, metric = model.basis, model.dimension, model.within
     rows = rng.choice(len(data.masses), 1000, p=data.masses)
     u = basis.T @ data.points[:, rows]
     y = np.linalg.solve(np.linalg.cholesky(metric), u)
@@ -155,6 +157,7 @@ def starts(
 
 
 def _posterior(model: Model, inverses: Array, u: Array) -> tuple[Array, Array, Array]:
+    """log g, and each component's probability and standardised residual, at the columns of `u`."""
     size, k = model.means.shape
     affine = np.concatenate([inverses, -inverses @ model.means[:, :, None]], axis=2)
     residuals = (affine.reshape(-1, k + 1) @ np.vstack([u, np.ones(u.shape[1])])).reshape(size, k, -1)

@@ -1,16 +1,14 @@
 """The index space without a net: I₁ builds one candidate of each dimension, and I₂ chooses."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from densagg.aggregation.split import random_split
 from densagg.arrays import Array
-from densagg.index.directions import propose, ripples
-from densagg.index.independent import Product
-from densagg.index.mixtures import Family, Model, improve, ordered, starts
+from densagg.index.directions import Single, propose, ripples
+from densagg.index.mixtures import Family, Model, improve, ordered, ranked, starts
+from densagg.index.product import Product
 from densagg.index.whitening import Whitened, whiten
 from densagg.sample import Sample
 
@@ -20,66 +18,109 @@ PLAN: list[tuple[Family, int]] = [
     *[("free", size) for size in (3, 7)],
 ]
 LARGEST_DIMENSION = 10
-MARGIN = 3.0  # a likelihood ratio of e³ = 20 on I₂ settles a comparison
-LOG=[]
+MARGIN = 5.0  # a log-likelihood ratio on I₂ that settles a comparison
+SHEETS = 5.0  # a mean log-likelihood ratio that only data on thin sheets can reach
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """Two models of one dimension. The one with more merit on I₁ is scored on I₂."""
+
+    joint: Model
+    product: Product
+    merit: float
+    score: float
+
 
 @dataclass(frozen=True, eq=False)
 class Choice:
-    """Two models of the chosen dimension, in the coordinates `data` that whiten I₁."""
+    """The chosen candidate, in the coordinates `data` that whiten I₁."""
 
     joint: Model
     product: Product
     data: Whitened
-    scores: dict[int, float]  # by dimension, the mean log-likelihood ratio to the normal on I₂
+    scores: dict[int, float]  # for each dimension that was tried
+
+
+@dataclass(frozen=True, eq=False)
+class _Split:
+    first: Whitened
+    second: Whitened  # in the coordinates of `first`
+    rng: np.random.Generator
+
+    def candidate(self, joint: Model, product: Product) -> Candidate:
+        merit, best = joint.merit(self.first.size), joint.log_ratio
+        if product.dimension > 1 and product.merit(self.first.size) > merit:
+            merit, best = product.merit(self.first.size), product.log_ratio
+        # With 1% of the normal density mixed in, no single row can veto a candidate.
+        ratios = np.logaddexp(np.log(0.99) + best(self.second.points), np.log(0.01))
+        return Candidate(joint, product, merit, float(self.second.masses @ ratios))
+
+    def grow(self, old: Candidate, known: Single, effort: int) -> Candidate:
+        """The candidate with one more direction."""
+        direction = propose(self.first, old.joint, known, effort, self.rng)
+        line = self.extend(Model.normal(len(direction)), direction)
+        joint = self.extend(old.joint, direction) if old.joint.dimension else line
+        return self.candidate(joint, Product((*old.product.factors, line)))
+
+    def extend(self, model: Model, direction: Array) -> Model:
+        """The best mixture on the model's space and `direction`, turned to fit the data."""
+        data = self.first
+        same = model.padded(np.c_[model.basis, direction], "free")
+        models = starts(data, same, PLAN, self.rng) + ([same] if model.dimension else [])
+        best, second, *_ = ranked([improve(m, data, 4) for m in models], data)
+        best = improve(best, data, 12, turn=True)
+        second = improve(second, data, 12, turn=True, bar=best.merit(data.size))
+        return ordered(ranked([best, second], data)[0], data)
+
+    def shrink(self, new: Candidate, old: Candidate) -> Candidate:
+        """`old`, or `new` without its weakest direction if that is better."""
+        k = old.joint.dimension
+        marginal = new.joint.mapped(new.joint.basis[:, :k], np.eye(k + 1, k))
+        other = self.candidate(improve(marginal, self.first, 5, turn=True), old.product)
+        return other if other.score > old.score else old
+
+    def prefers(self, new: Candidate, old: Candidate) -> bool:
+        """I₂ decides if its evidence is clear. Otherwise the merit on I₁ is added to it."""
+        evidence = self.second.size * (new.score - old.score)
+        if abs(evidence) > MARGIN:
+            return evidence > 0
+        return evidence + new.merit - old.merit > 2 * MARGIN
 
 
 def pursue(
-    sample: Sample, rng: np.random.Generator, *, dimension: int | None = None, effort: int = 1
+    sample: Sample,
+    rng: np.random.Generator,
+    *,
+    dimension: int | None = None,
+    effort: int = 1,
+    frugal: bool = False,
 ) -> Choice:
-    """Add directions until the held-out rows see no gain, or until `dimension` is reached."""
+    """Add directions until the held-out rows see no gain, or until `dimension` is reached.
+
+    `effort` multiplies the number of starts. If the data lie on thin sheets, a `frugal` search
+    stops at the directions across them: a further one must raise the score by a tenth.
+    """
     n, d = sample.values.shape
     if n > (enough := max(12_000, 2 * d**2)):
         sample, n = sample.take(random_split(n, enough, rng)), enough
     held = random_split(n, n // 4, rng)
     first, second = whiten(sample.take(~held)), sample.take(held)
-    z = ((second.values - first.centre) @ first.matrix).T
+    points = ((second.values - first.centre) @ first.matrix).T
+    split = _Split(first, replace(first, points=points, masses=second.masses, size=second.size), rng)
 
-    def score(model: Model | Product) -> float:
-        # With 1% of normal density mixed in, no single row can veto a candidate.
-        return float(second.masses @ np.logaddexp(np.log(0.99) + model.log_ratio(z), np.log(0.01)))
-
-    joint, product = Model.normal(d), Product(())
-    scores, merit = {0: 0.0}, 0.0
-    known = ripples(first, RIP * effort, rng)
+    old, scores = Candidate(Model.normal(d), Product(()), 0.0, 0.0), {0: 0.0}
+    known = ripples(first, effort, rng)
     for k in range(min(d, LARGEST_DIMENSION) if dimension is None else dimension):
-        direction = propose(first, joint, known, effort, rng)
-        line = _extend(Model.normal(d), direction, first, rng)
-        larger = _extend(joint, direction, first, rng) if k else line
-        longer = Product((*product.factors, line))
-        if k:  # The larger model must not win merely because its mixture came out better.
-            marginal = larger.mapped(larger.basis[:, :k], np.eye(k + 1, k))
-            marginal = improve(marginal, first, 5, turn=True)
-            if score(marginal) > scores[k]:
-                joint, scores[k] = marginal, score(marginal)
-                merit = max(merit, marginal.merit(first.size))
-        best = max(larger, longer, key=lambda model: model.merit(first.size))
-        scores[k + 1] = score(best)
-        gain = second.size * (scores[k + 1] - scores[k])
-        LOG.append((round(gain),round(best.merit(first.size) - merit),type(best).__name__[0]))
-        tie_broken = gain > -MARGIN and gain + best.merit(first.size) - merit > 3 * MARGIN
-        if dimension is None and not (gain > MARGIN or tie_broken):
+        new = split.grow(old, known, effort)
+        if k:  # A larger model must not win merely because its mixture came out better.
+            old = split.shrink(new, old)
+        elif 4 < d <= 20 and not split.prefers(new, old):
+            # Look harder before calling the data normal, where that can reach a fine comb.
+            new = split.grow(old, ripples(first, 8 * effort, rng), 8 * effort)
+        scores |= {k: old.score, k + 1: new.score}
+        negligible = frugal and old.score > SHEETS and new.score < 1.1 * old.score
+        if dimension is None and (negligible or not split.prefers(new, old)):
             break
-        joint, product, merit = larger, longer, best.merit(first.size)
-    return Choice(joint, product, first, scores)
-
-RIP=6000
-def _extend(model: Model, direction: Array, data: Whitened, rng: np.random.Generator) -> Model:
-    """The best mixture on the model's space and `direction`, turned to fit the data."""
-    basis = np.c_[model.basis, direction]
-    same = model.padded(basis, "free")
-    fits = [improve(m, data, 5) for m in starts(data, basis, same.within, PLAN, rng)]
-    if model.dimension:
-        fits.append(improve(same, data, 5))
-    fits.sort(key=lambda m: -m.merit(data.size))
-    fits = [improve(m, data, 12, turn=True) for m in fits[:2]]
-    return ordered(max(fits, key=lambda m: m.merit(data.size)), data)
+        old = new
+    return Choice(old.joint, old.product, first, scores)

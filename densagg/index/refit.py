@@ -10,8 +10,8 @@ import numpy as np
 from densagg.arrays import Array
 from densagg.densities import Density, Mixture, NormalMixture
 from densagg.densities.independent import Independent
-from densagg.index.independent import Product
-from densagg.index.mixtures import Family, Model, improve, ordered, starts
+from densagg.index.product import Product
+from densagg.index.mixtures import Family, Model, improve, ordered, ranked, starts
 from densagg.index.pursuit import Choice
 from densagg.index.whitening import Whitened
 from densagg.parallel import Workers, mapped
@@ -48,21 +48,23 @@ class Refit:
     workers: Workers
     line: Line | None = None  # an estimator on the line, to be averaged with the mixtures
 
-    def of(self, choice: Choice) -> list[Fitted]:
-        """Refit the joint model of `choice`, its product model, or both if they are close."""
+    def of(self, choice: Choice, slack: float) -> list[Fitted]:
+        """Refit the better model of `choice`, and the other if it is within `slack` in merit."""
         k, size = choice.joint.dimension, choice.data.size
         if k == 0:
-            return [Fitted("a normal density", choice.joint.basis, _normal(1), 0.0)]
+            normal = NormalMixture(np.ones(1), np.zeros(1), np.eye(1))
+            return [Fitted("a normal density", choice.joint.basis, normal, 0.0)]
         lead = choice.product.merit(size) - choice.joint.merit(size) if k > 1 else -np.inf
         fits = []
-        if lead < HOPELESS:
-            fits.append(self.average("normal mixtures", self.members(self.carry(choice.joint, choice.data))))
-        if lead > -HOPELESS:
+        if lead <= slack:
+            fits.append(self.average(self.members(self.carry(choice.joint, choice.data))))
+        if lead > -slack:
             factors = sorted(choice.product.factors, key=lambda factor: -factor.gain)
             lines = [self.members(self.carry(factor, choice.data)) for factor in factors]
             product = Product(tuple(models[0] for models in lines))
-            inner = Independent(tuple(self.average("", models).inner for models in lines))
-            fits.append(Fitted("independent coordinates", product.basis, inner, product.merit(self.data.size)))
+            inner = Independent(tuple(self.average(models).inner for models in lines))
+            merit = product.merit(self.data.size)
+            fits.append(Fitted("independent coordinates", product.basis, inner, merit))
         return fits
 
     def carry(self, model: Model, old: Whitened) -> Model:
@@ -78,7 +80,7 @@ class Refit:
         """The best mixtures of many sizes on the space of `model`, the very best first."""
         data, some = self.data, self.data.thinned(MOST_ROWS)
         ladders = [
-            starts(some, model.basis, model.within, [(family, k) for k in sizes], self.rng)
+            starts(some, model, [(family, k) for k in sizes], self.rng)
             for family, sizes in SIZES.items()
             for _ in range(1 if family == "scaled" else self.effort)
         ]
@@ -89,29 +91,22 @@ class Refit:
         fits = [fit for fit in fits[: 6 * self.effort] if fit.merit(some.size) >= least]
         # The sharpest of them locates the space best.
         basis = improve(max(fits, key=lambda fit: fit.gain), data, 15, turn=True).basis
-        return ranked([improve(replace(fit, basis=basis), data, 5) for fit in fits], data)
+        return ranked([improve(replace(fit, basis=basis), data, 4) for fit in fits], data)
 
-    def average(self, name: str, models: Sequence[Model]) -> Fitted:
-        """Exponential weights on Akaike's criterion, for models that share a basis."""
-        size, basis = self.data.size, models[0].basis
+    def average(self, models: Sequence[Model]) -> Fitted:
+        """The mean of models that share a basis, with weights exponential in their merits."""
+        merits, basis = np.array([m.merit(self.data.size) for m in models]), models[0].basis
         d, k = basis.shape
-        criteria = np.array([size * model.gain - model.parameters for model in models])
+        # Large mixtures differ much by chance, and gain most from being averaged.
         temperature = T0 + T1 * (models[0].parameters - k * (d - k))
-        inner: Density = Mixture(
-            weights(criteria / temperature), tuple(model.inner() for model in models)
-        )
+        weights = exponential_weights(merits / temperature)
+        inner = Mixture(weights, tuple(model.inner() for model in models))
         if k == 1 and self.line is not None:
-            inner = Mixture(np.array([1 - LINE, LINE]), (inner, self.line(self.data.along(basis))))
-        return Fitted(name, basis, inner, models[0].merit(size))
+            inner = Mixture(np.array([0.3, 0.7]), (inner, self.line(self.data.along(basis))))
+        return Fitted("a mean of normal mixtures", basis, inner, float(merits[0]))
 
-T0=8;T1=.3;LINE=.5
-
-def ranked(models: Sequence[Model], data: Whitened) -> list[Model]:
-    """The models by decreasing merit."""
-    return sorted(models, key=lambda model: -model.merit(data.size))
-
-
-def weights(logs: Array) -> Array:
+T0=3;T1=.4
+def exponential_weights(logs: Array) -> Array:
     """Weights in proportion to exp(`logs`), without those below 5% of the largest."""
     ratios = np.exp(np.maximum(logs - logs.max(), -10))
     ratios[ratios < 0.05] = 0
@@ -131,7 +126,3 @@ def _ascend(ladder: Sequence[Model], data: Whitened, rival: Model) -> list[Model
         if misses == 2 or merit < best - HOPELESS:
             break
     return fits
-
-
-def _normal(k: int) -> Density:
-    return NormalMixture(np.ones(1), np.zeros(k), np.eye(k))
