@@ -40,19 +40,34 @@ def to_array(data: Any, what: str) -> tuple[Array, Columns]:
     return np.stack(columns, axis=-1), names
 
 
+def to_labelled(data: Any, what: str) -> tuple[Array, Columns]:
+    """As `to_array`, but a Series is one row, whose index may name its columns."""
+    values, names = to_array(data, what)
+    if values.ndim == 1 and hasattr(data, "name") and not hasattr(data, "columns"):
+        labels = tuple(getattr(data, "index", ()))
+        names = None if labels in ((), tuple(range(len(values)))) else tuple(map(str, labels))
+    return values, names
+
+
+def in_order(values: Array, names: Columns, columns: Columns, what: str) -> Array:
+    """Arrange the last axis, which `names` labels, as `columns` does, if there are both."""
+    if names is None or columns is None:
+        return values
+    missing = [name for name in columns if name not in names]
+    unknown = [name for name in names if name not in columns]
+    if missing or unknown:
+        raise ValueError(f"{what} lacks columns {missing} and has unknown columns {unknown}")
+    return values[..., [names.index(name) for name in columns]]
+
+
 def to_points(query: Any, ndim: int, columns: Columns) -> tuple[Array, tuple[int, ...]]:
     """Return a query as an array of shape (q, ndim), and the shape that its answer takes.
 
     Named columns are matched by name, arrays by position.
     """
-    points, names = to_array(query, "the query")
-    if names is not None and columns is not None and (ndim > 1 or points.ndim > 1):
-        missing = [name for name in columns if name not in names]
-        unknown = [name for name in names if name not in columns]
-        if missing or unknown:
-            raise ValueError(f"the query lacks columns {missing} and has unknown columns {unknown}")
-        points = points.reshape(-1, len(names)) if ndim == 1 else points
-        points = points[..., [names.index(name) for name in columns]]
+    points, names = (to_array if ndim == 1 else to_labelled)(query, "the query")
+    if ndim > 1 or points.ndim > 1:
+        points = in_order(points, names, columns, "the query")
     if points.shape == (0,) or (ndim == 1 and points.ndim <= 1):
         return points.reshape(-1, ndim), points.shape
     if points.shape[-1:] != (ndim,):

@@ -33,9 +33,11 @@ class Sample:
 
     @property
     def masses(self) -> Array:
-        """The weights, as an array even when they are equal."""
+        """The weights, as an array even when they are equal. Many equal ones share a number."""
         n = len(self.values)
-        return np.broadcast_to(1 / n, n) if self.weights is None else self.weights
+        if self.weights is not None:
+            return self.weights
+        return np.broadcast_to(1 / n, n) if n > 2**15 else read_only(np.full(n, 1 / n))
 
     @cached_property
     def _cumulative(self) -> Array:
@@ -102,6 +104,8 @@ def read(
         raise ValueError(f"x reaches {max(-low, high):g} in size; rescale it to below {LARGEST:g}")
     if low < limits[0] or high > limits[1]:
         outside = (values < limits[0]) | (values > limits[1])
+        if rows is not None:
+            outside[np.setdiff1d(np.arange(n), rows)] = False
         raise ValueError(
             f"x has {outside.sum()} value(s) outside the bounds {limits}, at {places(outside)}"
         )

@@ -149,9 +149,9 @@ def test_results_are_independent_of_the_input_and_portable(estimate, rng):
     w[:100] = 0
     for same in (p, pickle.loads(pickle.dumps(p)), copy.deepcopy(p)):
         assert_array_equal(same.logpdf(T), expected)
+        assert not any(a.flags.writeable for a in vars(same).values() if isinstance(a, np.ndarray))
     with pytest.raises(AttributeError):
         p.density = None
-    assert not any(a.flags.writeable for a in vars(p).values() if isinstance(a, np.ndarray))
 
 
 @through("fit", "kde", "epanechnikov", "histogram")
@@ -207,6 +207,8 @@ def test_columns_are_matched_by_name_and_have_their_own_units(estimate, rng):
     assert_allclose(estimate(pl.DataFrame(frame.to_dict("list"))).pdf(frame), expected)
     assert_allclose(estimate(frame[::-1]).pdf(frame), expected)
     assert_allclose(estimate(frame * [1e-9, 1e9]).pdf(frame * [1e-9, 1e9]), expected, rtol=1e-6)
+    assert_allclose(frame[["<b>$", "a"]][:3].apply(p.pdf, axis=1), expected[:3])
+    assert p.pdf({"<b>$": 10, "a": 0}) == p.pdf(pd.Series([0, 10])) == p.pdf([0, 10])
     assert p.pdf([0, 10]).shape == () and p.pdf([]).shape == (0,)
     assert "<b>" not in p._repr_html_() and "&lt;b&gt;" in p._repr_html_()
     with pytest.raises(ValueError, match="'a'"):

@@ -71,6 +71,13 @@ def test_counts_show_no_comb(estimate, rng):
     assert p.pdf(3.5) >= 0.9 * p.pdf([3, 4]).mean()
 
 
+@pytest.mark.parametrize("method", ["q", "convex", "linear"])
+def test_aggregating_narrow_kernels_makes_no_comb(method, rng):
+    for _ in range(3):
+        p = densagg.aggregate(rng.poisson(4, 500), KERNELS[4:], method=method)
+        assert p.pdf(3.5) >= 0.9 * p.pdf([3, 4]).mean()
+
+
 def test_integer_bins_do_not_alias(rng):
     p = densagg.histogram(rng.integers(0, 30, 5000))
     assert (p.edges % 1 == 0.5).all() and len(set(np.diff(p.edges))) == 1
@@ -109,6 +116,14 @@ TIED = {
     "two significant digits": lambda x, rng: (
         np.array([float(f"{v:.2g}") for v in 10 + 3 * x]) / 3 - 10 / 3
     ),
+}
+TIED |= {
+    "one stray": lambda x, rng: np.r_[np.round(3 * x), 0.5, 0.123, 0.123] / 3,
+    "nearly on the lattice": lambda x, rng: np.r_[np.round(3 * x), 0.0123] / 3,
+    "differences": lambda x, rng: np.round((a := np.round(500 + 99 * x[::-1], 1)) + x, 1) - a,
+    "jittered": lambda x, rng: np.round(x, 1) + 1e-7 * rng.normal(size=len(x)),
+    "six decimals, resampled": lambda x, rng: rng.choice(np.round(x, 6), 10_000),
+    "minutes as hours": lambda x, rng: np.round(np.round(60 * x) / 60, 2),
 }
 KINDS = pytest.mark.parametrize("kind", TIED)
 
@@ -164,6 +179,36 @@ def test_point_mass_at_a_bound(estimate, rng):
     p = estimate(np.r_[np.zeros(300), rng.exponential(size=700)], bounds=(0, None))
     assert p.cdf(0) == 0 and p.cdf(0.02) == pytest.approx(0.31, abs=0.02)
     assert p.pdf(1) == pytest.approx(0.7 / np.e, abs=0.05)
+
+
+def test_a_point_mass_gets_a_narrow_bin(rng):
+    p = densagg.histogram(np.r_[np.zeros(950), rng.gamma(2, 10, 50)])
+    assert p.cdf(1) == pytest.approx(0.95, abs=0.005)
+    for x in (
+        np.r_[[0.3, 0.1 + 0.2] * 90, 1 + rng.random(99)],
+        np.r_[[0.7] * 500, np.arange(99) / 10],
+    ):
+        p = densagg.histogram(x)
+        assert np.diff(p.edges).min() > 1e-3 and p.heights.max() < 1e3
+
+
+def test_a_fixed_candidate_keeps_its_own_point_mass(rng):
+    x = np.r_[np.zeros(200), rng.normal(5, 1, 300)]
+    assert densagg.select(x, [stats.norm(5, 2), densagg.kde(x)]).cdf(1) == pytest.approx(0.4, 0.01)
+
+
+@on_table
+def test_a_point_mass_in_a_column(estimate, rng):
+    x = np.c_[np.r_[np.zeros(1600), rng.normal(5, 1, 400)], rng.normal(size=2000)]
+    assert estimate(x).pdf([[4.5, 0], [5, 0], [5.5, 0]]).mean() == pytest.approx(0.029, abs=0.008)
+
+
+@through("fit", "kde", "histogram")
+def test_a_small_or_heavily_weighted_cluster(estimate, rng):
+    x = np.r_[rng.normal(1e6, 1, 9700), rng.normal(size=300)]
+    assert estimate(x).pdf(0) == pytest.approx(0.012, abs=0.003)
+    x, w = np.r_[x[-300:], rng.normal(1e4, 1e3, 2000)], np.repeat([1, 1e-6], [300, 2000])
+    assert estimate(x, weights=w).pdf(0) == pytest.approx(estimate(x[:300]).pdf(0), abs=0.03)
 
 
 def test_ties_up_to_rounding_error(rng):

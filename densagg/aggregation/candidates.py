@@ -2,12 +2,13 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from densagg.arrays import Array
-from densagg.densities import Density, as_density
+from densagg.densities import Density, Estimate, as_density
 from densagg.sample import Sample
 
 
@@ -21,11 +22,18 @@ def name_candidates(candidates: Any) -> dict[Any, Any]:
     return named
 
 
+def is_fixed(candidate: Any) -> bool:
+    """Whether the candidate is a density already, and not a way to make one."""
+    return not _is_estimator(candidate) and (
+        not callable(candidate) or (hasattr(candidate, "pdf") and not isinstance(candidate, type))
+    )
+
+
 def build(candidate: Any, train: Sample) -> Density:
     """Turn a function, a scikit-learn estimator or a fixed density into a `Density`."""
     d = train.values.shape[1]
     fitted = candidate
-    if hasattr(candidate, "fit") and hasattr(candidate, "get_params"):
+    if _is_estimator(candidate):
         from sklearn.base import clone
 
         fitted = clone(candidate)
@@ -34,7 +42,7 @@ def build(candidate: Any, train: Sample) -> Density:
             fitted.set_params(**dict.fromkeys(unseeded, 0))
         x, options = _arguments(fitted.fit, "sample_weight", train)
         fitted.fit(x, **options)
-    elif callable(candidate) and (isinstance(candidate, type) or not hasattr(candidate, "pdf")):
+    elif not is_fixed(candidate):
         x, options = _arguments(candidate, "weights", train)
         by_column = getattr(getattr(candidate, "func", candidate), "__name__", "") == "gaussian_kde"
         fitted = candidate(x[:, 0] if d == 1 else x.T if by_column else x, **options)
@@ -43,15 +51,25 @@ def build(candidate: Any, train: Sample) -> Density:
         raise ValueError(f"it is a density in {density.ndim} dimension(s), but x has {d}")
     if d > 1 and density.columns and train.columns and density.columns != train.columns:
         raise ValueError(f"its columns are {density.columns}, but those of x are {train.columns}")
-    return density
+    if train.columns is None or density.columns is not None:
+        return density
+    if isinstance(density, Estimate):
+        return replace(density, columns=train.columns)
+    return Estimate(density, train.columns)
+
+
+def _is_estimator(candidate: Any) -> bool:
+    return hasattr(candidate, "fit") and hasattr(candidate, "get_params")
 
 
 def _arguments(function: Callable[..., Any], keyword: str, train: Sample) -> tuple[Array, Any]:
-    """Hand over the weights if `function` takes them, and otherwise a resample that obeys them."""
-    if train.weights is None:
-        return train.values.copy(), {}
-    if keyword in inspect.signature(function).parameters:
-        return train.values.copy(), {keyword: train.weights * len(train.weights)}
+    """Hand over the weights if `function` takes them, and otherwise a resample that obeys them.
+
+    The rows are shuffled, since a candidate may split them without shuffling.
+    """
+    rng, w = np.random.default_rng(0), train.weights
+    if w is None or keyword in inspect.signature(function).parameters:
+        rows = rng.permutation(len(train.values))
+        return train.values[rows], {} if w is None else {keyword: w[rows] * len(w)}
     size = max(round(train.size), 2)
-    rows = np.searchsorted(np.cumsum(train.weights), (np.arange(size) + 0.5) / size)
-    return train.values[rows], {}
+    return train.values[np.cumsum(w).searchsorted((rng.permutation(size) + 0.5) / size)], {}

@@ -8,7 +8,7 @@ import numpy as np
 from densagg.aggregation.rules import RULES
 from densagg.aggregation.score import run_trials
 from densagg.arrays import Array, Indices, Seed, to_array
-from densagg.densities import Density, Estimate, Mixture, gram
+from densagg.densities import Density, Estimate, Mixture
 from densagg.densities.estimate import Summary
 from densagg.densities.restricted import project
 from densagg.parallel import Workers
@@ -93,8 +93,9 @@ def select(
 
     The winner is not refitted, so :prf:ref:`thm-oracle-inequality` applies to it if the
     rows are independent. Without ties the score is exactly this. With ties, copies of a row
-    stay together, rounded values are scored within their rounding intervals, and point
-    masses are set aside and added to the result.
+    stay together; a candidate is averaged over each rounding interval, and penalised for
+    rippling within it; and point masses are set aside and added to the result, unless
+    every candidate is fixed.
 
     Parameters
     ----------
@@ -180,11 +181,12 @@ def aggregate(
     plan = "default" if holdout is None and folds is None else folds
     untied, names, trials = run_trials(x, candidates, weights, holdout, plan, rng, workers)
 
-    w = np.array([RULES[method](gram(trial.densities), trial.means) for trial in trials])
+    w = np.array([RULES[method](trial.gram, trial.means) for trial in trials])
     built = [density for trial in trials for density in trial.densities]
     density = untied.restore(project(w.ravel() / len(trials), built))
     equal = np.full(len(trials), 1 / len(trials))
-    averaged = [Mixture(equal, tuple(built[j :: len(names)])) for j in range(len(names))]
+    columns, count = untied.sample.columns, len(names)
+    averaged = [Estimate(Mixture(equal, tuple(built[j::count])), columns) for j in range(count)]
     scores = np.mean([trial.scores for trial in trials], axis=0)
     kept = tuple(built if len(trials) == 1 else averaged)
-    return Aggregate(density, untied.sample.columns, method, names, kept, scores, w.mean(axis=0))
+    return Aggregate(density, columns, method, names, kept, scores, w.mean(axis=0))

@@ -1,18 +1,20 @@
 """What every rule starts from: the candidates built on I₁, with their norms and means on I₂."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from densagg.aggregation.candidates import build, name_candidates
+from densagg.aggregation.candidates import build, is_fixed, name_candidates
 from densagg.aggregation.split import default_holdout, random_folds, random_split
 from densagg.arrays import Array, Indices, Seed, to_array
-from densagg.densities import Density
+from densagg.densities import Density, gram
 from densagg.parallel import Workers, mapped
 from densagg.sample import Sample, read
 from densagg.ties import Untied, untie
+
+RIPPLE = 3.0  # A ripple of 5% then costs as much as an error of 15%.
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,12 +24,18 @@ class Trial:
     densities: list[Density]
     norms: Array  # ∫ p_N²
     means: Array  # of p_N over I₂
+    ripples: Array  # of p_N between rounded values; 0 without rounding
     holdout: Indices  # the user's row numbers of I₂
 
     @property
     def scores(self) -> Array:
         """J_N."""
-        return self.norms - 2 * self.means
+        return self.norms + self.ripples**2 - 2 * self.means
+
+    @property
+    def gram(self) -> Array:
+        """The matrix G for which a combination w of the candidates scores w'Gw - 2w'means."""
+        return gram(self.densities) + np.outer(self.ripples, self.ripples)
 
 
 def run_trials(
@@ -36,12 +44,14 @@ def run_trials(
     """Score the candidates on each fold, or on one split if `folds` is None.
 
     The split is of the untied rows. So the copies of a row stay on one side of it, point
-    masses are on neither, and a rounded value is scored somewhere in its rounding interval.
+    masses are on neither, and a rounded value is scored over its rounding interval.
     The candidates see the rows of I₁ as the user gave them.
     """
     named = name_candidates(candidates)
     sample = read(x, weights, numbered=True)
     untied = untie(sample)
+    if untied.atoms is not None and all(map(is_fixed, named.values())):
+        untied = Untied(sample, untied.grain)  # Nothing is built, so point masses can stay.
     assert sample.rows is not None
     m = len(untied.sample.values)
     unit = np.arange(m) if untied.unit is None else untied.unit
@@ -54,35 +64,57 @@ def run_trials(
         listed = _read_rows(holdout, len(to_array(x, "x")[0]))
         splits = [np.isin(np.arange(m), unit[np.isin(sample.rows, listed)])]
         if splits[0].all() or not splits[0].any():
-            raise ValueError("holdout must leave observations on both sides of the split")
+            raise ValueError(
+                "holdout must leave observations on both sides of the split, "
+                "where copies of a row count as one and point masses as none"
+            )
 
-    points, masses = untied.scattered(), untied.sample.masses
+    regular = untied.sample
+    if regular.resolution and np.diff(sample.values[:, 0]).min() > regular.resolution / 2:
+        regular = replace(regular, resolution=0.0)  # Without ties the score is the paper's.
     tasks = []
     for held in splits:
         train = sample.take((unit >= 0) & ~held[unit])
-        test = Sample(points[held], masses[held] / masses[held].sum())
+        test = regular.take(held)
         tasks += [(name, candidate, train, test) for name, candidate in named.items()]
     results = mapped(_try, tasks, workers)
 
     trials = []
     for j, held in enumerate(splits):
-        densities, norms, means = zip(*results[j * len(named) :][: len(named)], strict=True)
+        densities, numbers = zip(*results[j * len(named) :][: len(named)], strict=True)
+        norms, means, ripples = np.transpose(numbers)
         rows = np.sort(sample.rows[(unit >= 0) & held[unit]]) if listed is None else listed
-        trials.append(Trial(list(densities), np.array(norms), np.array(means), rows))
+        trials.append(Trial(list(densities), norms, means, ripples, rows))
     return untied, tuple(named), trials
 
 
-def _try(task: tuple[Any, Any, Sample, Sample]) -> tuple[Density, float, float]:
+def _try(task: tuple[Any, Any, Sample, Sample]) -> tuple[Density, list[float]]:
     name, candidate, train, test = task
     try:
         density = build(candidate, train)
-        norm, mean = density.squared_norm(), float(test.masses @ density.pdf(test.values))
+        norm, (mean, ripple) = density.squared_norm(), _held_out_mean(density, test)
         if not (0 < norm < np.inf and np.isfinite(mean)):
-            raise ValueError(f"its squared norm is {norm:g} and its held-out mean is {mean:g}")
+            raise ValueError(f"its squared norm is {norm:g}; does x need rescaling?")
     except Exception as error:
         kind = TypeError if isinstance(error, TypeError) else ValueError
         raise kind(f"candidate {name!r} failed: {error}") from error
-    return density, norm, mean
+    return density, [norm, mean, ripple]
+
+
+def _held_out_mean(density: Density, test: Sample) -> tuple[float, float]:
+    """The mean of the density over I₂, and the root of its penalty for rippling.
+
+    At a rounded value the density is averaged over the rounding interval. What that
+    averaging removes is structure finer than the data can show, and is penalised.
+    """
+    step = test.resolution
+    if not step:
+        return float(np.sum(test.masses * density.pdf(test.values))), 0.0
+    values, index = np.unique(test.values, return_inverse=True)
+    masses = np.bincount(index.ravel(), test.masses)
+    mean = masses @ (density.cdf(values + step / 2) - density.cdf(values - step / 2)) / step
+    excess = masses @ density.pdf(values) - mean
+    return float(mean), float(RIPPLE * excess / np.sqrt(masses @ masses / step))
 
 
 def _read_size(holdout: Any, n: int, m: int, count: int) -> int:

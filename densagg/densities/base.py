@@ -19,6 +19,7 @@ MOST_DRAWS = 10**9
 class Density(ABC):
     """A probability density. It is immutable, and rows are points.
 
+    Densities are compared by the loss of :doc:`/book/selection/risk`.
     A query is a scalar or a vector in one dimension, and otherwise a point or a table of
     points, whose named columns are matched by name. As in SciPy, NaN gives NaN, and an
     infinite point has density 0.
@@ -172,6 +173,9 @@ class Density(ABC):
         for name, value in list(vars(self).items()):
             if isinstance(value, np.ndarray):
                 vars(self)[name] = read_only(value)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._set(**state)
 
     def _set(self, **fields: Any) -> None:
         """Put the fields of a frozen dataclass into shape, and make its arrays read-only."""

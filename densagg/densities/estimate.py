@@ -13,7 +13,16 @@ Summary = tuple[str, list[tuple[str, ...]]]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Estimate(Density):
-    """A fitted density that knows its column names and says how it was chosen."""
+    """A fitted density that knows its column names and says how it was chosen.
+
+    Every estimator returns one; :doc:`/book/manual/guide` shows them at work.
+
+    Examples
+    --------
+    >>> import densagg
+    >>> densagg.kde({"height": [1.6, 1.7, 1.9]}, bandwidth=0.1)
+    Gaussian kernel estimate with bandwidth 0.1 (height)
+    """
 
     density: Density
     columns: Columns = field()

@@ -15,7 +15,7 @@ from densagg.densities.quadrature import LOBATTO, integrate
 
 
 def as_density(source: Any, near: Array | None = None) -> Density:
-    """Give another library's density the common interface.
+    """Give another library's density the common interface, so that :eq:`held-out-score` applies.
 
     Normal mixtures in disguise are converted exactly: SciPy's ``norm``,
     ``multivariate_normal`` and ``gaussian_kde``, and scikit-learn's ``GaussianMixture`` and
@@ -84,9 +84,7 @@ class Foreign(Density):
     def _logpdf(self, points: Array) -> Array:
         with np.errstate(all="ignore"):
             if hasattr(self.source, "logpdf"):
-                return np.nan_to_num(
-                    self.source.logpdf(points[:, 0]), False, -np.inf, np.inf, -np.inf
-                )
+                return np.fmax(np.ravel(self.source.logpdf(points[:, 0])), -np.inf)
             return np.log(self._pdf(points))
 
     def _cdf(self, t: Array) -> Array:
@@ -119,8 +117,10 @@ class Foreign(Density):
 def _evaluate(source: Any, points: Array) -> Array:
     with np.errstate(all="ignore"):
         if hasattr(source, "pdf"):
-            return np.asarray(source.pdf(points[:, 0]), dtype=float).reshape(len(points))
-        return np.exp(source.score_samples(points))
+            values = np.asarray(source.pdf(points[:, 0]), dtype=float).reshape(len(points))
+        else:
+            values = np.exp(source.score_samples(points))
+    return np.where(values == np.inf, 0, values)  # A pole is one point, and has no mass.
 
 
 def _first_knots(source: Any, near: Array | None) -> Array:

@@ -17,7 +17,7 @@ def merge(x: Array, w: Array, width: float) -> tuple[Array, Array]:
     starts = np.concatenate(
         [np.arange(cuts[0]), cuts[:-1][np.diff(cuts) > 0], np.arange(cuts[-1], n)]
     )
-    if w.strides == (0,):  # equal weights
+    if w.strides == (0,) or w.min() == w.max():
         counts = np.diff(starts, append=n)
         return np.maximum.accumulate(np.add.reduceat(x, starts) / counts), counts * w[0]
     masses = np.add.reduceat(w, starts)

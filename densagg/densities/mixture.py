@@ -16,6 +16,8 @@ from densagg.densities.normal import NormalMixture
 class Mixture(Density):
     r""":math:`\sum_j w_j p_j`, for coefficients :math:`w_j\ge0` that sum to 1.
 
+    The convex aggregates of :doc:`/book/beyond/aggregation` are of this kind.
+
     Examples
     --------
     >>> p = Mixture([0.75, 0.25], [NormalMixture(1, 0, 1), NormalMixture(1, 9, 0.01)])

@@ -19,6 +19,7 @@ from densagg.densities.piecewise import Piecewise
 class NormalMixture(Density):
     r""":math:`\sum_i w_i\,\mathcal N(x-\mu_i;\Sigma)`, for means of shape (k, d) or (k,).
 
+    Its inner products follow from :eq:`normal-product-integral`.
     With over 128 components on the line, or 4,096 in the plane, the sum is accelerated.
     Its relative error is then below 1e-5 everywhere, the far tails included, and its error
     is below 1e-7 of the largest value. With over 32,768 on the line, means that are within

@@ -14,7 +14,14 @@ class Piecewise(Density):
     """On cell k the density is Σⱼ coefficients[k, j] uʲ, where u runs from 0 to 1 across the cell.
 
     A vector of coefficients gives a histogram's heights. A cell holds its left edge, and
-    the last holds its right edge too. The density is 0 outside the edges.
+    the last holds its right edge too. The density is 0 outside the edges. See
+    :doc:`/book/histograms/criterion`.
+
+    Examples
+    --------
+    >>> triangle = Piecewise([0, 1, 2], [[0, 1], [1, -1]])
+    >>> triangle.cdf([0.5, 1.0])
+    array([0.125, 0.5  ])
     """
 
     edges: Array

@@ -19,7 +19,7 @@ DRAWS = 2**16
 
 
 def inner_product(p: Density, q: Density) -> float:
-    r""":math:`\int pq`.
+    r"""The inner product :math:`\int pq`, on which :doc:`/book/selection/risk` builds the loss.
 
     Closed forms serve for normal mixtures, for a histogram against anything, for densities
     with one index space, and for the norm of a kernel estimator. On the line, Gauss's rule
@@ -42,7 +42,7 @@ def inner_product(p: Density, q: Density) -> float:
 
 
 def gram(densities: Sequence[Density]) -> Array:
-    """The matrix of all inner products.
+    r"""The matrix of all :math:`\int p_ip_j`, as used in :doc:`/book/beyond/aggregation`.
 
     Examples
     --------
@@ -61,7 +61,7 @@ def _of_terms(p: Density, q: Density) -> float:
         # ∫ N(x - a; S) N(x - b; T) dx = N(a - b; S + T)
         few, many = sorted((p, q), key=lambda f: len(f.weights))
         smoothed = NormalMixture(many.weights, many.means, p.covariance + q.covariance)
-        return float(few.weights @ smoothed._pdf(few.means))
+        return float(np.sum(few.weights * smoothed._pdf(few.means)))
     if isinstance(p, ProductKernel) and p is q:
         return p.squared_norm()
     if isinstance(p, Independent) and isinstance(q, Independent):

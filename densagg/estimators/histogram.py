@@ -66,8 +66,9 @@ def histogram(
         \hat J_n(h)=\frac{2}{(n-1)h}-\frac{n+1}{(n-1)h}\sum_k\hat\pi_k^2 .
 
     With `bins` or `candidates`, the bins are equal and span `bounds`, or the data, whatever
-    the data is like. With neither, edges fall halfway between rounded values, and far
-    outliers get a wide bin of their own. See :doc:`/book/histograms/criterion`.
+    the data is like. With neither, edges fall halfway between rounded values, far outliers
+    get a wide bin of their own, and point masses a narrow one. See
+    :doc:`/book/histograms/criterion`.
 
     Parameters
     ----------
@@ -131,9 +132,21 @@ def histogram_bin_edges(x: Any, *, bounds: Bounds = None, weights: Any = None) -
 
 
 def _choose(sample: Sample) -> tuple[Array, Indices, Array]:
-    """The default edges: equal bins on each dense stretch, and one bin over each gap."""
-    x = sample.values[:, 0]
+    """The default edges. Each point mass has a narrow bin to itself."""
     untied = untie(sample)
+    edges, tried, scores = _cover(sample, untied)
+    if untied.atoms is not None:
+        boxes = untied.atoms.edges
+        margin = np.diff(boxes).min() / 4  # An edge closer than this would leave a sliver.
+        clear = untied.atoms.cdf(edges - margin) == untied.atoms.cdf(edges + margin)
+        clear[[0, -1]] = sample.values[0, 0] < boxes[0], sample.values[-1, 0] > boxes[-1]
+        edges = np.union1d(edges[clear], boxes)
+    return edges, tried, scores
+
+
+def _cover(sample: Sample, untied: Untied) -> tuple[Array, Indices, Array]:
+    """Equal bins on each dense stretch, and one bin over each gap."""
+    x = sample.values[:, 0]
     low, high = _span(x.item(0), x.item(-1), sample)
     stretches = dense_stretches(x, untied)
     if stretches == [(0, len(x))]:
@@ -245,6 +258,8 @@ def _read_counts(bins: Any, candidates: Any) -> Indices:
     name, given = ("candidates", candidates) if bins is None else ("bins", bins)
     if isinstance(given, range) and len(given) > MOST_BINS:
         given = given[-1:]  # Too many either way; do not build the array.
+    if isinstance(given, str):
+        raise TypeError(f"{name} takes no rule such as {given!r}; leave it out to have it chosen")
     counts, _ = to_array(given, name)
     whole = counts.size and (counts >= 1).all() and (counts == np.floor(counts)).all()
     if not whole or counts.ndim != (bins is None):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from densagg.arrays import Array, require_finite, to_array
+from densagg.arrays import Array, Columns, in_order, require_finite, to_array, to_labelled
 from densagg.densities import Density, Estimate, IndexDensity, NormalMixture, epanechnikov
 from densagg.densities.estimate import Summary
 from densagg.densities.restricted import Restricted
@@ -73,7 +73,7 @@ def kde(
     sample = read(x, weights, bounds, degenerate=bandwidth is not None)
     d = sample.values.shape[1]
     if bandwidth is not None:
-        h = _read_bandwidth(bandwidth, d)
+        h = _read_bandwidth(bandwidth, d, sample.columns)
         return KernelEstimate(_smooth(sample, h, kernel), sample.columns, h, kernel)
     untied = untie(sample)
     if d == 1:
@@ -166,8 +166,12 @@ def _check_kernel(kernel: str) -> None:
         raise ValueError(f"kernel must be one of {list(KERNELS)}, not {kernel!r}")
 
 
-def _read_bandwidth(bandwidth: Any, d: int) -> Any:
-    h, _ = to_array(bandwidth, "bandwidth")
+def _read_bandwidth(bandwidth: Any, d: int, columns: Columns = None) -> Any:
+    if isinstance(bandwidth, str):
+        raise TypeError(
+            f"bandwidth takes no rule such as {bandwidth!r}; leave it out to have it chosen"
+        )
+    h = in_order(*to_labelled(bandwidth, "bandwidth"), columns, "bandwidth")
     if h.shape not in ((), (d,)) or not ((h >= 1 / LARGEST) & (h <= LARGEST)).all():
         raise ValueError(
             f"bandwidth must be a positive number from {1 / LARGEST:g} to {LARGEST:g}, "

@@ -21,13 +21,20 @@ def dense_stretches(x: Array, untied: Untied) -> list[tuple[int, int]]:
     # Eight of them make about one interquartile range.
     regular = untied.sample.values[:, 0]
     parts = min(16, max(len(regular) // 4, 1))
-    marks = [regular.item((len(regular) - 1) * j // parts) for j in range(parts + 1)]
+    rows = [(len(regular) - 1) * j // parts for j in range(parts + 1)]
+    if (weights := untied.sample.weights) is not None and untied.sample.size > 2 * parts:
+        rows[1:-1] = np.cumsum(weights).searchsorted((np.arange(1, parts) + 1e-6) / parts)
+    marks = [regular.item(row) for row in rows]
     gaps = sorted(b - a for a, b in pairwise(marks))
     spread = max(parts / 2 * gaps[(parts - 1) // 2], 2 * untied.grain.item(0))
     reach = most_bins(len(regular)) * spread / 7.99  # Not 8: a lattice would meet it exactly.
     if spread < 1 / LARGEST or x[-1] - x[0] <= 4 * reach:
         return [(0, len(x))]
     anchors = np.array(marks[1:-1] or marks)
+    some = regular[:: max(len(regular) // 256, 10)]  # A small cluster may lie between two marks.
+    crowded = some[:-1][np.diff(some) < reach / 4]
+    remote = np.abs(crowded[:, None] - anchors).min(axis=1) > 4 * reach
+    anchors = np.union1d(anchors, crowded[remote])
     starts, stops = (
         np.searchsorted(x, anchors - reach),
         np.searchsorted(x, anchors + reach, "right"),

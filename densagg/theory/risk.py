@@ -29,12 +29,18 @@ def squared_distance(p: Any, q: Any) -> float:
 
 @dataclass(frozen=True, eq=False)
 class RiskStudy:
-    """The result of :func:`risk_study`.
+    """The result of :func:`risk_study`: the losses of :doc:`/book/selection/risk`, and their means.
 
     Attributes
     ----------
     names : tuple
     losses : ndarray of shape (replications, len(names))
+
+    Examples
+    --------
+    >>> study = RiskStudy(("kde",), np.array([[1.0], [3.0]]))
+    >>> study.mean, study.standard_error
+    (array([2.]), array([1.]))
     """
 
     names: tuple[Any, ...]

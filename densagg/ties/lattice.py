@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from densagg.arrays import Array
+from densagg.arrays import Array, Indices
 from densagg.sample import LARGEST
 
 DIVISORS = np.arange(1.0, 101)
@@ -44,6 +44,32 @@ def lattice_step(values: Array) -> float:
     return float(step) if holds else 0.0
 
 
+def dominant_lattice(
+    values: Array, counts: Indices, step: float
+) -> tuple[Array, Indices, float] | None:
+    """A lattice coarser than `step` that holds nearly all rows, with the strays moved onto it.
+
+    One imputed mean among whole numbers should not hide that they are whole.
+    """
+    frequent = counts > max(counts.min(), 1) if 2 * counts.min() < counts.max() else counts > 1
+    if np.count_nonzero(frequent) < 5:
+        return None
+    tied = values[frequent]
+    gaps = tied[1:] - tied[:-1]
+    usual = np.sort(gaps)[(len(gaps) - 1) // 2]
+    if usual < 1.5 * step or usual < 1 / LARGEST:
+        return None
+    like = np.abs(gaps / usual - 1) < 0.02
+    step, anchor = float(gaps[like].mean()), tied[:-1][like][np.count_nonzero(like) // 2]
+    position = (values - anchor) / step
+    site = np.floor(position + 0.5001)
+    strays = counts * (np.abs(position - site) > 0.05)
+    if strays.sum() > 0.05 * counts.sum() or like.sum() < 3:
+        return None
+    starts = np.flatnonzero(np.diff(site, prepend=-np.inf))
+    return anchor + step * site[starts], np.add.reduceat(counts, starts), step
+
+
 @dataclass(frozen=True)
 class Heaps:
     """Some values were rounded more coarsely than the rest, to `anchor` + j `step`."""
@@ -66,10 +92,10 @@ class Heaps:
 def heaps_on_lattice(values: Array, counts: Array, beside: Array, step: float) -> Heaps | None:
     """Look for a period at which counts stand above the mean of their two neighbours."""
     excess, variance = counts - beside, counts + beside / 2
-    if len(values) < 8 or excess @ excess < variance.sum() + 3 * np.sqrt(variance @ variance):
+    if len(values) < 8 or excess @ excess < variance.sum() + 2 * np.sqrt(variance @ variance):
         return None  # The counts are no rougher than chance makes them.
     site = np.rint((values - values[counts.argmax()]) / step)
-    best, found = 5.0, None
+    best, found = 4.0, None
     # Heaps share the phase of one of the most prominent values; the other may be a point mass.
     for top in np.argsort(-excess, kind="stable")[:2]:
         for period in PERIODS:
@@ -93,7 +119,8 @@ def heaps_off_lattice(values: Array, counts: Array) -> Heaps | None:
     tied = np.flatnonzero(counts > 1)
     if len(tied) < 4:
         return None
-    for sites in (tied, tied[counts[tied] > 2]):  # two values may coincide by chance
+    for least in (1, 2, 4):  # A few values may coincide by chance.
+        sites = tied[counts[tied] > least]
         if len(sites) >= 4 and (step := lattice_step(values[sites])):
             excess = np.zeros(len(values))
             excess[sites] = counts[sites]

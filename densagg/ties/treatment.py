@@ -30,13 +30,6 @@ class Untied:
             return density
         return Mixture(np.array([1 - self.share, self.share]), (density, self.atoms))
 
-    def scattered(self) -> Array:
-        """The rows of `sample`, with each rounded value moved at random within its interval."""
-        values, step = self.sample.values, self.sample.resolution
-        if not step or (self.unit is None and np.diff(values[:, 0]).min() > step / 2):
-            return values
-        return values + step * _noise(len(values))[:, None]
-
 
 def untie(sample: Sample) -> Untied:
     """Merge repeated rows, take out point masses, spread heaps, and find the resolution.
@@ -51,7 +44,7 @@ def untie(sample: Sample) -> Untied:
     step = ties.step
     plain = Untied(replace(sample, resolution=step), np.array([ties.grain]), _edge(ties))
     repeats = ties.copies > 1 or (len(ties.values) < len(x) and not step)
-    if not (repeats or ties.heaps or ties.atoms is not None):
+    if not (repeats or ties.snapped or ties.heaps or ties.atoms is not None):
         return plain
 
     moved, atom = _spread(ties, sample.bounds)
@@ -72,13 +65,13 @@ def untie(sample: Sample) -> Untied:
     if not atom.any():
         return untied
     masses = np.add.reduceat(sample.masses * atom, np.cumsum(ties.counts) - ties.counts)
-    return replace(untied, atoms=_boxes(ties, masses, sample.bounds), share=masses.sum())
+    within = sample.bounds if step else (x.item(0), x.item(-1))
+    return replace(untied, atoms=_boxes(ties, masses, within), share=masses.sum())
 
 
 def _untie_table(sample: Sample) -> Untied:
     values = sample.values
     columns = [diagnose(np.sort(column)) for column in values.T]
-    grain = np.array([ties.grain for ties in columns])
     new = np.append(True, (values[1:] != values[:-1]).any(axis=1))
     if all(ties.explained for ties in columns):
         # Equal rows may then be chance, and only a common multiplicity shows repetition.
@@ -95,12 +88,18 @@ def _untie_table(sample: Sample) -> Untied:
     moved = sample.values.copy() if tied else sample.values
     for j in tied:
         spread, atom = _spread(columns[j], sample.bounds)
-        width = columns[j].step or _atom_width(columns[j]) * atom
+        width = np.where(atom, _width(columns[j]), columns[j].step)
         # Tied rows come sorted by the other columns, so their order must be shuffled.
         shuffle = np.random.default_rng(j).permutation(n)
         order = shuffle[np.argsort(sample.values[shuffle, j], kind="stable")]
         moved[order, j] = spread + width * _noise(n, 2 + j)
+    grain = np.array([max(ties.grain, _width(ties)) for ties in columns])
     return Untied(replace(sample, values=read_only(moved)), grain, unit=unit)
+
+
+def _width(ties: Ties) -> float:
+    """A point mass in a table cannot be set aside, so it is spread as a rounded value is."""
+    return 0.0 if ties.atoms is None else max(ties.step, _spread_of(ties) / 4)
 
 
 def _spread(ties: Ties, bounds: tuple[float, float]) -> tuple[Array, Mask]:
@@ -154,17 +153,18 @@ def _pooled(sample: Sample, rows: Indices | slice, unit: Indices) -> Array | Non
     return normalised(np.bincount(unit, sample.masses[rows]).astype(float))
 
 
-def _atom_width(ties: Ties) -> float:
-    """A hundredth of the spread of the distinct values."""
-    return float(np.median(np.diff(np.quantile(ties.values, np.linspace(0, 1, 9))))) / 25
+def _spread_of(ties: Ties) -> float:
+    """About the interquartile range of the distinct values, or of those in one cluster."""
+    return 4 * float(np.median(np.diff(np.quantile(ties.values, np.linspace(0, 1, 9)))))
 
 
-def _boxes(ties: Ties, masses: Array, bounds: tuple[float, float]) -> Piecewise:
+def _boxes(ties: Ties, masses: Array, within: tuple[float, float]) -> Piecewise:
     """Each point mass fills its rounding interval, or else a narrow box within the data's range."""
     at, masses = ties.values[masses > 0], masses[masses > 0]
-    half = np.maximum((ties.step or _atom_width(ties)) / 2, ROUNDING * np.abs(at) + 1 / LARGEST)
-    low, high = bounds if ties.step else (ties.values[0], ties.values[-1])
-    between = np.concatenate([[low], (at[:-1] + at[1:]) / 2, [high]])
+    half = np.maximum(
+        (ties.step or _spread_of(ties) / 100) / 2, ROUNDING * np.abs(at) + 1 / LARGEST
+    )
+    between = np.concatenate([within[:1], (at[:-1] + at[1:]) / 2, within[1:]])
     left, right = np.maximum(at - half, between[:-1]), np.minimum(at + half, between[1:])
     edges = np.union1d(left, right)
     heights = np.zeros(len(edges) - 1)

@@ -26,6 +26,15 @@ def test_the_score_and_the_rule_are_the_papers(d, rng):
     assert_array_equal(select(x, candidates, holdout=p.holdout[::-1]).scores, p.scores)
 
 
+def test_candidates_get_shuffled_rows_and_keep_the_column_names(rng):
+    def first_half(rows):
+        return densagg.kde(rows[: len(rows) // 2])
+
+    p = select({"a": rng.normal(size=2000), "b": rng.normal(size=2000)}, [first_half])
+    assert p.sample(2000, rng)[:, 0].mean() == pytest.approx(0, abs=0.15)
+    assert p.candidates[0].columns == ("a", "b")
+
+
 def test_the_split(rng):
     x, fixed = rng.normal(size=300), stats.norm()
     assert len(select(x, [fixed]).holdout) == len(select(x, [fixed] * 7).holdout) == 150

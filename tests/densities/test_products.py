@@ -83,6 +83,7 @@ def test_normal_mixtures_in_disguise(covariance_type, d, rng):
     ("source", "norm"),
     [
         (stats.cauchy(1e6, 2), 1 / (4 * np.pi)),
+        (stats.powerlaw(0.8, loc=1), 0.8**2 / 0.6),
         (stats.triang(0.3), 4 / 3),
         (stats.uniform(0, 1e-9), 1e9),
         (stats.powerlaw(0.75), 0.75**2 / 0.5),

@@ -82,6 +82,11 @@ def test_the_default_on_a_table_follows_the_covariance(rng):
     assert_allclose(p.pdf(x), stats.gaussian_kde(x.T, factor[0])(x.T), rtol=1e-6)
 
 
+def test_named_bandwidths_follow_their_columns(rng):
+    table = {"a": rng.normal(size=20), "b": rng.normal(size=20)}
+    assert densagg.kde(table, {"b": 1, "a": 0.1}).bandwidth.tolist() == [0.1, 1]
+
+
 def test_bad_options(rng):
     x = rng.normal(size=(20, 2))
     for h in (0, -1, np.nan, np.inf, [1, 2, 3]):
