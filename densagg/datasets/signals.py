@@ -2,18 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import linalg, special, stats
 
-Array = NDArray[np.float64]
-Seed = int | np.random.Generator | None
+from densagg.arrays import Array, Seed
+
+Law = Any  # a frozen distribution of scipy.stats
 
 
 @dataclass(frozen=True)
 class Signal:
-    """A density in a few dimensions: how to draw from it, its formula and its standard deviations."""
+    """A density in a few dimensions: how to draw from it, its formula and its spreads."""
 
     draw: Callable[[int, np.random.Generator], Array]
     pdf: Callable[[Array], Array]
@@ -36,7 +38,7 @@ def _clusters(weights: ArrayLike, means: ArrayLike, widths: ArrayLike) -> Signal
     return Signal(draw, pdf, tuple(np.sqrt(variances)))
 
 
-def _independent(*laws: stats.rv_continuous) -> Signal:
+def _independent(*laws: Law) -> Signal:
     return Signal(
         lambda n, rng: np.column_stack([law.rvs(n, random_state=rng) for law in laws]),
         lambda s: np.prod([law.pdf(t) for law, t in zip(laws, s.T, strict=True)], axis=0),
@@ -44,7 +46,7 @@ def _independent(*laws: stats.rv_continuous) -> Signal:
     )
 
 
-def _radial(radius: stats.rv_continuous) -> Signal:
+def _radial(radius: Law) -> Signal:
     """A point of the plane with a uniform angle and the given law of its radius."""
 
     def draw(n: int, rng: np.random.Generator) -> Array:
@@ -58,7 +60,7 @@ def _radial(radius: stats.rv_continuous) -> Signal:
     return Signal(draw, pdf, (np.sqrt(radius.moment(2) / 2),) * 2)
 
 
-def _curve(first: stats.rv_continuous, shift: Callable, noise: stats.rv_continuous) -> Signal:
+def _curve(first: Law, shift: Callable, noise: Law) -> Signal:
     """The pair (s, shift(s) + e) for independent s and e."""
 
     def draw(n: int, rng: np.random.Generator) -> Array:
@@ -88,7 +90,7 @@ def signals() -> dict[str, Signal]:
     """
     teeth = np.arange(7)
     corners = [[0, 0, 0], [4, 0, 0], [0, 4, 0], [0, 0, 4], [3, 3, 3]]
-    widths = [[1, 1, 1], [0.5, 1, 0.7], [1, 0.6, 0.6], [0.7, 0.7, 1.2], [0.6, 0.6, 0.6]]
+    widths = [[1.0, 1.0, 1.0], [0.5, 1, 0.7], [1, 0.6, 0.6], [0.7, 0.7, 1.2], [0.6, 0.6, 0.6]]
     return {
         "A": _clusters([1] * 4, [[-3, -3], [-3, 3], [3, -3], [3, 3]], 1),
         "B": _radial(stats.gamma(2)),
@@ -121,7 +123,7 @@ class HiddenSignal:
     @property
     def basis(self) -> Array:
         """The true index space: ``(x - shift) @ basis`` is the signal."""
-        return np.linalg.inv(self.mixing)[:, : self.dimension]
+        return np.linalg.inv(self.mixing)[:, : self.dimension].astype(float)
 
     def sample(self, size: int, rng: Seed = None) -> Array:
         """Draw `size` rows."""
@@ -163,7 +165,12 @@ class HiddenSignal:
 
 
 def hidden_signal(name: str, d: int, rng: Seed = None) -> HiddenSignal:
-    """Hide one of :func:`signals` in `d` dimensions by a random affine map.
+    """Hide a test signal in `d` dimensions by a random affine map.
+
+    `name` is one of the four standard signals ``"A"`` to ``"D"``, or ``"skewed"``, ``"bounded"``,
+    ``"heavy-tailed"``, ``"comb"``, ``"curved"``, ``"ring"``, ``"clustered"`` or ``"mixed"``. The
+    result has ``sample``, the true ``dimension`` and ``basis``, and two measures of an estimate:
+    ``relative_error(logpdf)`` and ``subspace_error(basis)``.
 
     The signal's coordinates get variance 1, and standard normal ones fill the other places. The
     map is a rotation, a stretch of the axes by factors between 1/3 and 3, another rotation and

@@ -60,16 +60,17 @@ def ripples(data: Whitened, effort: int, rng: np.random.Generator) -> Single:
 
 
 def propose(
-    data: Whitened, model: Model, known: Single, effort: int, rng: np.random.Generator
+    data: Whitened, basis: Array, model: Model, known: Single, effort: int, rng: np.random.Generator
 ) -> Array:
-    """The unit vector orthogonal to the model's basis that departs most from the model.
+    """The unit vector orthogonal to `basis` that is least normal, or depends most on `model`.
 
     `known` holds the result of `ripples`.
     """
-    rest = data.complete(model.basis)[:, model.dimension :]
+    rest = data.complete(basis)[:, basis.shape[1] :]
     if rest.shape[1] == 1:
         return rest[:, 0]
     points = rest.T @ data.points
+    options: list[tuple[float, NDArray]]
     options = [_least_normal(Waves(points, data.masses), known @ rest, effort, rng)]
     if model.dimension:
         shares = model.memberships(data.points) * data.masses

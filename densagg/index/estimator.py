@@ -1,6 +1,5 @@
 """The multiple index estimator: a density that is normal outside a space found in the data."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from densagg.arrays import Array, Seed, to_points
-from densagg.densities import Density, Estimate, Mixture
+from densagg.densities import Density, Estimate
 from densagg.densities.estimate import Summary
 from densagg.index import whitening
 from densagg.index.pursuit import pursue
@@ -155,7 +154,7 @@ def multi_index(
         sample.columns,
         net.centre,
         net.basis,
-        net.density.inner if net.dimension else None,
+        getattr(net.density, "inner", None) if net.dimension else None,
         _shown(sample, net.centre, net.basis),
         net.scores,
         net.bandwidth,
@@ -173,8 +172,8 @@ def _by_pursuit(
 ) -> MultiIndex:
     table = Table.of(sample)
     choice = pursue(table.bulk, rng, dimension=dimension, frugal=True)
-    fits = Refit(table.data, rng, 1, workers).of(choice, slack=0)
-    return table.estimate(fits, np.ones(1), choice.scores)
+    fitted = Refit(table.data, rng, 1, workers).of(choice, slack=0)
+    return table.estimate(fitted, choice.scores)
 
 
 @dataclass(frozen=True, eq=False)
@@ -206,23 +205,19 @@ class Table:
         """Add the outliers to a density of the bulk."""
         return whitening.with_halo(density, self.data, self.outliers, self.masses)
 
-    def estimate(
-        self, fits: Sequence[Fitted], coefficients: Array, scores: dict[int, float]
-    ) -> MultiIndex:
-        """The weighted mean of `fits`, with the index space of the heaviest."""
-        data, best = self.data, fits[int(np.argmax(coefficients))]
-        density = Mixture(coefficients, tuple(data.density(fit.inner, fit.basis) for fit in fits))
-        basis = data.matrix @ best.basis
+    def estimate(self, fitted: Fitted, scores: dict[int, float]) -> MultiIndex:
+        """Write a model of the whitened bulk in the data's own coordinates."""
+        centre, basis = self.data.centre, self.data.matrix @ fitted.basis
         return MultiIndex(
-            self.completed(density),
+            self.completed(self.data.density(fitted.inner, fitted.basis)),
             self.bulk.columns,
-            data.centre,
+            centre,
             basis,
-            best.inner if basis.size else None,
-            _shown(self.bulk, data.centre, basis),
+            fitted.inner if basis.size else None,
+            _shown(self.bulk, centre, basis),
             scores,
             None,
-            best.name,
+            fitted.name,
         )
 
 

@@ -12,6 +12,8 @@ from densagg.index.whitening import Whitened
 
 # The covariances are equal, multiples of one matrix, or free.
 Family = Literal["tied", "scaled", "free"]
+# How a fit starts: as one of these, or with free covariances about a single mean.
+Kind = Family | Literal["concentric"]
 
 CHARGE = 1.5  # per parameter; Akaike charges 1, and BIC log(n) / 2
 
@@ -55,8 +57,10 @@ class Model:
 
     def mapped(self, basis: Array, matrix: Array, shift: Array | float = 0.0) -> "Model":
         """The mixture of ``u @ matrix + shift``, attached to another basis."""
-        covariances = matrix.T @ self.covariances @ matrix
-        return replace(self, basis=basis, means=self.means @ matrix + shift, covariances=covariances)
+        covariances = _floored(matrix.T @ self.covariances @ matrix)
+        return replace(
+            self, basis=basis, means=self.means @ matrix + shift, covariances=covariances
+        )
 
     def inner(self) -> Density:
         """The mixture q as a density."""
@@ -121,13 +125,14 @@ def ordered(model: Model, data: Whitened) -> Model:
 def starts(
     data: Whitened,
     model: Model,
-    plan: Sequence[tuple[Family, int]],
+    plan: Sequence[tuple[Kind, int]],
     rng: np.random.Generator,
 ) -> list[Model]:
-    """A starting point for each family and size in `plan` that the sample can support.
+    """A starting point for each kind and size in `plan` that the sample can support.
 
     They share the basis of `model`. Means are drawn by greedy k-means++, in units of the spread
-    within its components. The components of a scaled mixture start at one place, with different widths.
+    within its components. The components of a scaled or concentric mixture start at one
+    place, with different widths.
     """
     basis, k, metric = model.basis, model.dimension, model.within
     rows = rng.choice(len(data.masses), 1000, p=data.masses)
@@ -143,15 +148,17 @@ def starts(
         spread.append(nearest.mean() / k)
         trials = np.searchsorted(np.cumsum(nearest), rng.random(4) * 0.999999 * nearest.sum())
     models = []
-    for family, size in plan:
+    for kind, size in plan:
         if size > 2 and size * (k + 2) > data.size / 2:
             continue
-        if family == "scaled":
-            means = np.zeros((size, k))
-            covariances = np.geomspace(1 / size, size, size)[:, None, None] * np.eye(k)
+        if kind in ("scaled", "concentric"):
+            means = np.tile(np.median(u, axis=1), (size, 1))
+            shells = np.array_split(np.sort(np.mean((u.T - means[0]) ** 2, axis=1)), size)
+            covariances = np.array([1.2 * shell.mean() * np.eye(k) for shell in shells])
         else:
             means = u[:, chosen[:size]].T
             covariances = np.tile(0.7 * spread[size - 1] * metric, (size, 1, 1))
+        family = "free" if kind == "concentric" else kind
         models.append(Model(basis, family, np.full(size, 1 / size), means, _floored(covariances)))
     return models
 
@@ -160,7 +167,9 @@ def _posterior(model: Model, inverses: Array, u: Array) -> tuple[Array, Array, A
     """log g, and each component's probability and standardised residual, at the columns of `u`."""
     size, k = model.means.shape
     affine = np.concatenate([inverses, -inverses @ model.means[:, :, None]], axis=2)
-    residuals = (affine.reshape(-1, k + 1) @ np.vstack([u, np.ones(u.shape[1])])).reshape(size, k, -1)
+    residuals = (affine.reshape(-1, k + 1) @ np.vstack([u, np.ones(u.shape[1])])).reshape(
+        size, k, -1
+    )
     heights = np.log(model.weights) + np.log(inverses.diagonal(0, 1, 2)).sum(axis=1)
     shares = np.einsum("jin,jin->jn", residuals, residuals)
     shares *= -0.5
@@ -191,9 +200,9 @@ def _expectations(model: Model, data: Whitened, turn: bool) -> list[Array]:
             psi = u * masses - inverses.reshape(-1, k).T @ weighted.reshape(size * k, -1)
             part += [z @ psi.T, (psi / masses) @ psi.T]
         parts.append(part)
-    gain, weights, first, second, *rest = map(sum, zip(*parts, strict=True))
+    gain, weights, first, second, *rest = (np.sum(p, axis=0) for p in zip(*parts, strict=True))
     first = first[:, :, None] / weights[:, None, None]
-    second = second / weights[:, None, None] - first * first.transpose(0, 2, 1)
+    second = _floored(second / weights[:, None, None]) - first * first.transpose(0, 2, 1)
     means = model.means + (roots @ first)[:, :, 0]
     return [gain, weights, means, roots @ second @ roots.transpose(0, 2, 1), *rest]
 
@@ -234,5 +243,5 @@ def _covariances(family: Family, weights: Array, scatters: Array, size: float) -
 
 def _floored(covariances: Array) -> Array:
     """Add what rounding error could have taken from the smallest eigenvalue."""
-    floor = 3e-14 * (1 + covariances.trace(0, 1, 2))
+    floor = 1e-24 + 3e-14 * covariances.trace(0, 1, 2)
     return covariances + floor[:, None, None] * np.eye(covariances.shape[1])

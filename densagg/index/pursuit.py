@@ -7,12 +7,12 @@ import numpy as np
 from densagg.aggregation.split import random_split
 from densagg.arrays import Array
 from densagg.index.directions import Single, propose, ripples
-from densagg.index.mixtures import Family, Model, improve, ordered, ranked, starts
+from densagg.index.mixtures import Kind, Model, improve, ordered, ranked, starts
 from densagg.index.product import Product
 from densagg.index.whitening import Whitened, whiten
 from densagg.sample import Sample
 
-PLAN: list[tuple[Family, int]] = [
+PLAN: list[tuple[Kind, int]] = [
     ("scaled", 2),
     *[("tied", size) for size in (2, 5, 10, 20)],
     *[("free", size) for size in (3, 7)],
@@ -30,6 +30,7 @@ class Candidate:
     product: Product
     merit: float
     score: float
+    basis: Array  # of the one that was scored
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,16 +50,16 @@ class _Split:
     rng: np.random.Generator
 
     def candidate(self, joint: Model, product: Product) -> Candidate:
-        merit, best = joint.merit(self.first.size), joint.log_ratio
-        if product.dimension > 1 and product.merit(self.first.size) > merit:
-            merit, best = product.merit(self.first.size), product.log_ratio
+        models: list[Model | Product] = [joint, product] if product.dimension > 1 else [joint]
+        best = max(models, key=lambda model: model.merit(self.first.size))
         # With 1% of the normal density mixed in, no single row can veto a candidate.
-        ratios = np.logaddexp(np.log(0.99) + best(self.second.points), np.log(0.01))
-        return Candidate(joint, product, merit, float(self.second.masses @ ratios))
+        ratios = np.logaddexp(np.log(0.99) + best.log_ratio(self.second.points), np.log(0.01))
+        score = float(self.second.masses @ ratios)
+        return Candidate(joint, product, best.merit(self.first.size), score, best.basis)
 
     def grow(self, old: Candidate, known: Single, effort: int) -> Candidate:
         """The candidate with one more direction."""
-        direction = propose(self.first, old.joint, known, effort, self.rng)
+        direction = propose(self.first, old.basis, old.joint, known, effort, self.rng)
         line = self.extend(Model.normal(len(direction)), direction)
         joint = self.extend(old.joint, direction) if old.joint.dimension else line
         return self.candidate(joint, Product((*old.product.factors, line)))
@@ -66,7 +67,8 @@ class _Split:
     def extend(self, model: Model, direction: Array) -> Model:
         """The best mixture on the model's space and `direction`, turned to fit the data."""
         data = self.first
-        same = model.padded(np.c_[model.basis, direction], "free")
+        across = np.linalg.qr(np.c_[model.basis, direction])[0][:, -1]
+        same = model.padded(np.c_[model.basis, across], "free")
         models = starts(data, same, PLAN, self.rng) + ([same] if model.dimension else [])
         best, second, *_ = ranked([improve(m, data, 4) for m in models], data)
         best = improve(best, data, 12, turn=True)
@@ -78,14 +80,14 @@ class _Split:
         k = old.joint.dimension
         marginal = new.joint.mapped(new.joint.basis[:, :k], np.eye(k + 1, k))
         other = self.candidate(improve(marginal, self.first, 5, turn=True), old.product)
-        return other if other.score > old.score else old
+        return replace(other, merit=max(other.merit, old.merit)) if other.score > old.score else old
 
     def prefers(self, new: Candidate, old: Candidate) -> bool:
-        """I₂ decides if its evidence is clear. Otherwise the merit on I₁ is added to it."""
-        evidence = self.second.size * (new.score - old.score)
+        """Whether `new` has more merit, and I₂ agrees. Unclear evidence is added to the merit."""
+        evidence, lead = self.second.size * (new.score - old.score), new.merit - old.merit
         if abs(evidence) > MARGIN:
-            return evidence > 0
-        return evidence + new.merit - old.merit > 2 * MARGIN
+            return evidence > 0 and lead > 0
+        return evidence + lead > 2 * MARGIN
 
 
 def pursue(
@@ -107,9 +109,11 @@ def pursue(
     held = random_split(n, n // 4, rng)
     first, second = whiten(sample.take(~held)), sample.take(held)
     points = ((second.values - first.centre) @ first.matrix).T
-    split = _Split(first, replace(first, points=points, masses=second.masses, size=second.size), rng)
+    split = _Split(
+        first, replace(first, points=points, masses=second.masses, size=second.size), rng
+    )
 
-    old, scores = Candidate(Model.normal(d), Product(()), 0.0, 0.0), {0: 0.0}
+    old, scores = Candidate(Model.normal(d), Product(()), 0.0, 0.0, np.empty((d, 0))), {0: 0.0}
     known = ripples(first, effort, rng)
     for k in range(min(d, LARGEST_DIMENSION) if dimension is None else dimension):
         new = split.grow(old, known, effort)

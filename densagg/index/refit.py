@@ -10,8 +10,8 @@ import numpy as np
 from densagg.arrays import Array
 from densagg.densities import Density, Mixture, NormalMixture
 from densagg.densities.independent import Independent
+from densagg.index.mixtures import Kind, Model, improve, ordered, ranked, starts
 from densagg.index.product import Product
-from densagg.index.mixtures import Family, Model, improve, ordered, ranked, starts
 from densagg.index.pursuit import Choice
 from densagg.index.whitening import Whitened
 from densagg.parallel import Workers, mapped
@@ -19,8 +19,9 @@ from densagg.sample import Sample
 
 Line = Callable[[Sample], Density]
 
-SIZES: dict[Family, tuple[int, ...]] = {
-    "scaled": (2, 3, 4),
+SIZES: dict[Kind, tuple[int, ...]] = {
+    "scaled": (2, 3, 4, 6),
+    "concentric": (2, 3),
     "free": (2, 3, 4, 6, 9, 13, 20, 30),
     "tied": (2, 3, 4, 6, 9, 13, 20, 30, 45),
 }
@@ -48,12 +49,12 @@ class Refit:
     workers: Workers
     line: Line | None = None  # an estimator on the line, to be averaged with the mixtures
 
-    def of(self, choice: Choice, slack: float) -> list[Fitted]:
-        """Refit the better model of `choice`, and the other if it is within `slack` in merit."""
+    def of(self, choice: Choice, slack: float) -> Fitted:
+        """The better model of `choice`. Both are refitted if their merits are within `slack`."""
         k, size = choice.joint.dimension, choice.data.size
         if k == 0:
             normal = NormalMixture(np.ones(1), np.zeros(1), np.eye(1))
-            return [Fitted("a normal density", choice.joint.basis, normal, 0.0)]
+            return Fitted("a normal density", choice.joint.basis, normal, 0.0)
         lead = choice.product.merit(size) - choice.joint.merit(size) if k > 1 else -np.inf
         fits = []
         if lead <= slack:
@@ -65,7 +66,7 @@ class Refit:
             inner = Independent(tuple(self.average(models).inner for models in lines))
             merit = product.merit(self.data.size)
             fits.append(Fitted("independent coordinates", product.basis, inner, merit))
-        return fits
+        return max(fits, key=lambda fit: fit.merit)
 
     def carry(self, model: Model, old: Whitened) -> Model:
         """Rewrite a model from the coordinates `old`, and adjust it to all the rows."""
@@ -80,9 +81,9 @@ class Refit:
         """The best mixtures of many sizes on the space of `model`, the very best first."""
         data, some = self.data, self.data.thinned(MOST_ROWS)
         ladders = [
-            starts(some, model, [(family, k) for k in sizes], self.rng)
-            for family, sizes in SIZES.items()
-            for _ in range(1 if family == "scaled" else self.effort)
+            starts(some, model, [(kind, size) for size in sizes], self.rng)
+            for kind, sizes in SIZES.items()
+            for _ in range(self.effort if kind in ("free", "tied") else 1)
         ]
         rival = improve(model, some, 0)
         climbed = mapped(partial(_ascend, data=some, rival=rival), ladders, self.workers)
@@ -98,19 +99,13 @@ class Refit:
         merits, basis = np.array([m.merit(self.data.size) for m in models]), models[0].basis
         d, k = basis.shape
         # Large mixtures differ much by chance, and gain most from being averaged.
-        temperature = T0 + T1 * (models[0].parameters - k * (d - k))
-        weights = exponential_weights(merits / temperature)
-        inner = Mixture(weights, tuple(model.inner() for model in models))
+        temperature = 3 + 0.4 * (models[0].parameters - k * (d - k))
+        behind = np.minimum((merits[0] - merits) / temperature, 3)
+        weights = np.exp(-behind) * (behind < 3)
+        inner = Mixture(weights / weights.sum(), tuple(model.inner() for model in models))
         if k == 1 and self.line is not None:
             inner = Mixture(np.array([0.3, 0.7]), (inner, self.line(self.data.along(basis))))
         return Fitted("a mean of normal mixtures", basis, inner, float(merits[0]))
-
-T0=3;T1=.4
-def exponential_weights(logs: Array) -> Array:
-    """Weights in proportion to exp(`logs`), without those below 5% of the largest."""
-    ratios = np.exp(np.maximum(logs - logs.max(), -10))
-    ratios[ratios < 0.05] = 0
-    return ratios / ratios.sum()
 
 
 def _ascend(ladder: Sequence[Model], data: Whitened, rival: Model) -> list[Model]:

@@ -4,29 +4,28 @@ import numpy as np
 
 from densagg.arrays import Seed
 from densagg.index.estimator import MultiIndex, Table
-from densagg.index.mixtures import Family, Model, improve, ordered, ranked, starts
-from densagg.index.pursuit import Choice, pursue
-from densagg.index.refit import HOPELESS, MOST_ROWS, Line, Refit, exponential_weights
+from densagg.index.mixtures import Kind, Model, improve, ordered, ranked, starts
+from densagg.index.pursuit import MARGIN, Choice, pursue
+from densagg.index.refit import HOPELESS, MOST_ROWS, Line, Refit
 from densagg.parallel import Workers
 from densagg.sample import Sample
 
 EFFORT = 3  # times the starts of `multi_index`
-TEMPERATURE = 5.0
-FREE: list[tuple[Family, int]] = [("free", 2), ("free", 3), ("free", 5)]
+FREE: list[tuple[Kind, int]] = [("free", 2), ("free", 3), ("free", 5)]
 
 
 def fit_table(sample: Sample, *, line: Line, rng: Seed, workers: Workers) -> MultiIndex:
-    """Weigh the index models and the full ones by merit. `line` is an estimator on the line."""
+    """Keep the index model unless a full one has clearly more merit. `line` estimates in 1-D."""
     generator, table = np.random.default_rng(rng), Table.of(sample)
     choice = pursue(table.bulk, generator, effort=EFFORT)
     refit = Refit(table.data, generator, EFFORT, workers, line)
-    fits = refit.of(choice, HOPELESS)
+    best = refit.of(choice, HOPELESS)
     if choice.joint.dimension < len(table.data.points):
-        full = _promising(refit, choice, max(fit.merit for fit in fits))
-        if full is not None:
-            fits.append(refit.average(refit.members(full)))
-    merits = np.array([fit.merit for fit in fits])
-    return table.estimate(fits, exponential_weights(merits / TEMPERATURE), choice.scores)
+        start = _promising(refit, choice, best.merit)
+        if start is not None:
+            full = refit.average(refit.members(start))
+            best = full if full.merit > best.merit + MARGIN else best
+    return table.estimate(best, choice.scores)
 
 
 def _promising(refit: Refit, choice: Choice, rival: float) -> Model | None:
@@ -36,7 +35,7 @@ def _promising(refit: Refit, choice: Choice, rival: float) -> Model | None:
     model = refit.carry(choice.joint, choice.data) if choice.joint.dimension else choice.joint
     basis = data.complete(model.basis)
     same = model.padded(basis, "free")
-    models = starts(data, same, [("scaled", 2), ("scaled", 3), *FREE], refit.rng)
+    models = starts(data, same, [("scaled", 2), ("scaled", 3), ("concentric", 2), *FREE], refit.rng)
     if model.dimension:  # Clusters are easier to find in the index space than among the noise.
         inside = [improve(m, data, 5) for m in starts(data, model, FREE, refit.rng)]
         models += [same, model.padded(basis, "scaled"), *(m.padded(basis, "free") for m in inside)]

@@ -43,7 +43,7 @@ class Whitened:
 
 def whiten(sample: Sample) -> Whitened:
     """Whiten by a QR factorisation, which keeps twice the digits that the covariance would."""
-    masses = sample.masses
+    masses = sample.masses.copy()  # contiguous, so that sums round alike in every process
     centre = masses @ sample.values
     centred = sample.values - centre
     root = np.linalg.qr(centred * np.sqrt(masses)[:, None], mode="r")
