@@ -22,6 +22,7 @@ lab: $(VENV)/has-lab
 
 refresh: $(VENV)/has-dev
 	$(BIN)/python book/refresh.py $(NOTEBOOKS)
+	$(if $(NOTEBOOKS),,$(BIN)/python book/refresh.py book/index.ipynb --figures book/_static)
 
 anchors: $(VENV)/has-dev
 	$(BIN)/python -m tests.site.pages
