@@ -5,15 +5,17 @@ from typing import Any
 
 from densagg.arrays import Seed
 from densagg.densities import Estimate
-from densagg.estimators.blend import blend, with_atoms
+from densagg.estimators.blend import blend, restored
 from densagg.estimators.curves import curves
 from densagg.estimators.mixtures import mixtures
+from densagg.estimators.smoothers import kernels
 from densagg.estimators.splines import splines
 from densagg.estimators.steps import steps
+from densagg.index.table import fit_table
 from densagg.sample import Bounds, read
 from densagg.ties import untie
 
-FITTERS = (curves, mixtures, splines, steps)
+FITTERS = (curves, mixtures, splines, steps, kernels)
 
 
 def fit(
@@ -22,12 +24,12 @@ def fit(
     r"""Estimate the density of a sample, with nothing to tune.
 
     On the line it fits a few hundred candidates :math:`p_j`: classical curves, normal
-    mixtures, log-splines and step functions, with and without hard boundaries. It returns
+    mixtures, log-splines, step functions and kernel estimates. It returns
 
-    .. math:: \sum_j w_j p_j, \qquad w_j\propto \pi_j\exp\frac{\ell_j-\kappa D_j}2,
+    .. math:: \sum_j w_j p_j, \qquad w_j\propto \pi_j\exp(\ell_j/2-D_j),
 
-    where :math:`\ell_j` is the log-likelihood, :math:`D_j` the effective number of parameters,
-    :math:`\pi_j` a fixed prior and :math:`\kappa=\max(1,\frac14\log n)`. See
+    where :math:`\ell_j` is the log-likelihood, :math:`D_j` the effective number of parameters
+    and :math:`\pi_j` a fixed prior. See
     :doc:`/book/beyond/fit`, which also says which steps are proved and which are measured.
     On a table it sets :func:`multi_index` beside candidates of full dimension.
 
@@ -64,9 +66,6 @@ def fit(
     sample = read(x, weights, bounds, least=lambda d: 2 * d + 4 if d > 1 else 2)
     line = partial(blend, fitters=FITTERS)
     if sample.values.shape[1] > 1:
-        from densagg.index.table import fit_table
-
         return fit_table(sample, line=line, rng=rng, workers=workers)
     untied = untie(sample)
-    estimate = line(untied.sample)
-    return with_atoms(estimate, untied.restore(estimate.density), untied.share)
+    return restored(line(untied.sample), untied)

@@ -1,25 +1,27 @@
 """Exponential weights over many fitted candidates: the estimator behind `fit` on the line."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 from scipy.special import softmax
 
-from densagg.arrays import Array
+from densagg.arrays import Array, Columns
 from densagg.densities import Density, Estimate, Mixture
 from densagg.densities.estimate import Summary
 from densagg.densities.restricted import Restricted
 from densagg.densities.student import Student
 from densagg.estimators.cells import Cells, bin_sample
+from densagg.estimators.parabolas import parabolas
 from densagg.estimators.poisson import Family
-from densagg.sample import Sample, is_constant
+from densagg.sample import Sample
+from densagg.ties import Untied
 
 Fitter = Callable[[Cells], list[Family]]
 
-FEWEST = 5  # observations for which anything is fitted
+FEWEST = 4.5  # a group of fewer observations gets one Student density and nothing else
 TAIL = 0.2  # observations' worth of mass that is held back for what has not been seen
 
 
@@ -43,56 +45,55 @@ def blend(sample: Sample, fitters: Sequence[Fitter]) -> Blend:
     """Estimate the density of an untied sample on the line."""
     x = sample.values[:, 0]
     parts: list[tuple[float, Density]] = []
-    shares: Counter[str] = Counter()
+    shares: dict[str, float] = defaultdict(float)
     for start, stop in pairwise(_groups(sample)):
-        group = sample if stop - start == len(x) else sample.take(slice(start, stop))
-        mass = float(sample.masses[start:stop].sum()) if group is not sample else 1.0
+        group = sample.take(slice(start, stop))
+        mass = 1.0 if stop - start == len(x) else float(sample.masses[start:stop].sum())
         low, high = x[start], x[stop - 1]
-        scale = (high - low + sample.resolution) / 3
-        tail = mass
-        if group.size > FEWEST - 0.01 and (sample.resolution or not is_constant(low, high)):
-            tail = mass * TAIL / group.size
+        span = high - low + sample.resolution
+        tail, scale = mass, span / 3
+        if group.size >= FEWEST and span > 64 * np.spacing(max(-low, high)):
+            tail *= TAIL / group.size
             cells = bin_sample(group)
             families = [family for fitter in fitters for family in fitter(cells)]
             masses, coefficients = average(cells, families)
-            parts.append((mass - tail, cells.density(masses)))
+            parts.append((mass - tail, parabolas(cells.raw_edges, masses)))
             for family, coefficient in zip(families, coefficients, strict=True):
                 shares[family.name] += (mass - tail) * coefficient
-        elif group is not sample:
+        elif stop - start < len(x):  # outliers: the farther off, the wider their bump
             gaps = np.r_[low - x[start - 1 : start], x[stop : stop + 1] - high]
             scale = max(scale, gaps.min() / 20)
         parts.append((tail, _tail(low / 2 + high / 2, scale, sample.bounds)))
         shares["tails and outliers"] += tail
     weights, densities = zip(*parts, strict=True)
-    names, totals = zip(*shares.most_common(), strict=True)
-    return Blend(Mixture(np.array(weights), densities), sample.columns, names, np.array(totals))
+    return _ranked(Mixture(np.array(weights), densities), sample.columns, shares)
 
 
-def with_atoms(estimate: Blend, density: Density, share: float) -> Blend:
-    """The same estimate once point masses, of total mass `share`, have made it `density`."""
-    if not share:
-        return estimate
-    coefficients = estimate.coefficients * (1 - share)
-    place = int(np.count_nonzero(coefficients > share))
-    names = (*estimate.names[:place], "point masses", *estimate.names[place:])
-    coefficients = np.insert(coefficients, place, share)
-    return replace(estimate, density=density, names=names, coefficients=coefficients)
+def restored(estimate: Blend, untied: Untied) -> Blend:
+    """The estimate with the sample's point masses put back."""
+    shares = dict(zip(estimate.names, estimate.coefficients * (1 - untied.share), strict=True))
+    shares["point masses"] = untied.share
+    return _ranked(untied.restore(estimate.density), estimate.columns, shares)
+
+
+def _ranked(density: Density, columns: Columns, shares: dict[str, float]) -> Blend:
+    names = sorted((name for name in shares if shares[name] > 0), key=lambda name: -shares[name])
+    return Blend(density, columns, tuple(names), np.array([shares[name] for name in names]))
 
 
 def average(cells: Cells, families: Sequence[Family]) -> tuple[Array, Array]:
     """The mean of the candidates' masses, and the total weight of each family.
 
     A candidate with log-likelihood L and D parameters has a weight in proportion to
-    prior · exp((L - κD) / 2), where κ = max(1, log(n) / 4).
+    its prior times exp(L / 2 - D).
     """
-    charge = max(1, np.log(cells.size) / 4)
     sizes = [len(family.expected) for family in families]
     masses = np.concatenate([family.expected for family in families])
     masses /= masses.sum(axis=1, keepdims=True)
     logs = np.log(masses) @ cells.counts / 2
     logs += np.concatenate(
         [
-            np.full(size, np.log(family.prior / size) - charge * family.freedom / 2)
+            np.full(size, np.log(family.prior / size) - family.freedom)
             for family, size in zip(families, sizes, strict=True)
         ]
     )

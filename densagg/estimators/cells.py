@@ -1,15 +1,14 @@
-"""From a sample to counts in uneven cells, and from the cells' masses back to a smooth density."""
+"""From a sample to counts in uneven cells. After this, no step of `fit` looks at the rows."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from densagg.arrays import Array
-from densagg.densities import Piecewise
+from densagg.arrays import Array, Indices
 from densagg.sample import Sample
 
-OUTER = 14  # empty cells on each side of the data
+OUTER = 12  # empty cells on each side of the data
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +28,7 @@ class Cells:
 
     @cached_property
     def widths(self) -> Array:
-        return np.diff(self.edges)
+        return np.diff(self.raw_edges) / self.unit
 
     @cached_property
     def middles(self) -> Array:
@@ -46,9 +45,14 @@ class Cells:
     @cached_property
     def moments(self) -> tuple[float, float]:
         """The mean and the standard deviation."""
-        mean = self.counts @ self.middles / self.size
+        mean = float(self.counts @ self.middles) / self.size
         squares = (self.middles - mean) ** 2 + self.widths**2 / 12
-        return mean, np.sqrt(self.counts @ squares / self.size)
+        return mean, float(self.counts @ squares / self.size) ** 0.5
+
+    @property
+    def leans_right(self) -> bool:
+        """Whether the mean is above the median. Rounding error must not decide a tie."""
+        return self.moments[0] > -1e-5
 
     @cached_property
     def beyond(self) -> Array:
@@ -63,7 +67,7 @@ class Cells:
         the spacing there, so on average over its position the density falls at that rate.
         """
         left, right = -self.beyond / self.spacings[:, None]
-        abrupt = self.spacings * self.size < 12  # the density at that end is over 1/12
+        abrupt = self.spacings * self.size < 7.1  # the density at that end is over 0.14
         cuts = {"": (0 * left, 0)}
         if abrupt[0]:
             cuts[", cut on the left"] = left, 1
@@ -73,84 +77,120 @@ class Cells:
             cuts[", cut at both ends"] = left + right, 2
         return cuts
 
-    def density(self, masses: Array) -> Piecewise:
-        """A parabola on each cell, with exactly these positive masses and never negative."""
-        widths = np.diff(self.raw_edges)
-        heights = masses / widths
-        left, right = _edge_ratios(np.log(heights), self.middles, self.widths)
-        # A cell that is flat on one side and steep on the other is at a jump: do not overshoot.
-        left, right = (
-            np.clip(a, -2 * abs(b) - 0.05, np.minimum(2 * abs(b) + 0.05, 2))
-            for a, b in ((left, right), (right, left))
-        )
-        shape = np.column_stack([1 + left, -4 * left - 2 * right, 3 * (left + right)])
-        return Piecewise(self.raw_edges, heights[:, None] * shape)
-
-
-def _edge_ratios(logs: Array, middles: Array, widths: Array) -> tuple[Array, Array]:
-    """For each cell, the density at its two edges over its mean height, less 1."""
-    if len(logs) < 3:
-        return 0 * logs, 0 * logs
-    slopes = np.diff(logs) / np.diff(middles)
-    bends = np.pad(2 * np.diff(slopes) / (middles[2:] - middles[:-2]), 1, "edge")
-    bend = np.median([bends[:-1], bends[1:], 0 * slopes], axis=0)  # the milder, if they agree
-    between = logs[:-1] + slopes * widths[:-1] / 2 - bend * widths[:-1] * widths[1:] / 6
-    at_edges = np.r_[2 * logs[0] - between[0], between, 2 * logs[-1] - between[-1]]
-    left, right = np.expm1(np.minimum([at_edges[:-1] - logs, at_edges[1:] - logs], 2))
-    return left, right
-
 
 def bin_sample(sample: Sample) -> Cells:
-    """Count a sample in about 28 n^(1/4) cells, which are narrow where it is dense."""
-    x, n, step = sample.values[:, 0], sample.size, sample.resolution
-    extreme = np.geomspace(4, max(n / 24, 4), 8) / n
-    body = np.linspace(0, 1, int(np.clip(n / 4 + 0.01, 2, 24)) + 1)
-    levels = np.sort(np.r_[body, extreme, 1 - extreme])
-    near = min(max(3, n**0.4), n / 2) / n
-    marks = _quantiles(sample, np.r_[0.1, 0.5, 0.9, near, 1 - near, levels])
-    (low, median, high, after, before), marks = marks[:5], marks[5:]
-    span = marks[-1] - marks[0]
-    finest = max(8 * np.spacing(np.abs(x[[0, -1]]).max()) / (step or 1), 1e-9 * (high - low))
-    finest = max(finest, 1e-15 * span)
-    unit = max((high - low) / 2.56, 1e-6 * span, finest)
-    spacings = np.maximum(np.array([after - marks[0], marks[-1] - before]) / (near * n), 4 * finest)
+    """Count a sample in about 20 n^(1/4) cells, which are narrow where it is dense.
 
-    # Equal steps in a blend of three scales: ranks, which follow the mass; asinh, which
-    # reaches along heavy tails; and the logit of the ranks, which resolves the two ends.
-    ranks = (levels * n + 2) / (n + 4)
-    stretched = np.arcsinh((marks - median) / unit)
-    scales = np.array([ranks, stretched, np.log(ranks / (1 - ranks))])
-    blend = [0.45, 0.45, 0.1] @ ((scales - scales[:, :1]) / np.ptp(scales, axis=1)[:, None])
-    grid = np.linspace(0, 1, int(np.clip(28 * n**0.25, 60, 500)) + 1)[1:-1]
-    inside = median + unit * np.sinh(np.interp(grid + 1e-7, blend, stretched))
+    On a lattice the work is done in steps from the least value, so that it is exact, and
+    every edge lies halfway between two lattice points.
+    """
+    x, n, step = sample.values[:, 0], sample.size, sample.resolution
+    near = min(max(3, n**0.4), n / 2) / n
+    marks = _quantiles(sample, np.array([0, near, 0.1, 0.5, 0.9, 1 - near, 1]))
+    least, after, low, median, high, before, greatest = marks
+    span = greatest - least
+    finest = max(8 * np.spacing(abs(x[[0, -1]]).max()) / (step or 1), 1e-13 * span)
+    unit = max((high - low) / 2.56, 1e-6 * span, finest)  # a normal sample's deviation
+    spacings = np.maximum(np.array([after - least, greatest - before]) / (near * n), 4 * finest)
+
+    inside = _inner_edges(sample, median, unit)
     below, above = np.geomspace(spacings / 2, np.maximum(span, spacings), OUTER).T
     if step:
         inside, below, above = np.floor(inside) + 0.5, np.ceil(below), np.ceil(above)
-    inside = inside[np.diff(np.r_[marks[0], inside]) > finest]
-    inside = inside[inside < marks[-1] - finest]
+    inside = inside[(np.diff(np.r_[least, inside]) > finest) & (inside < greatest - finest)]
 
     def raw(positions: Array) -> Array:
         return np.clip(x[0] + step * positions if step else positions, *sample.bounds)
 
-    edges = np.unique(raw(np.r_[marks[0] - below, marks[0], inside, marks[-1], marks[-1] + above]))
-    first, last = np.searchsorted(edges, raw(marks[[0, -1]])).tolist()
+    ends = raw(marks[[0, -1]])
+    edges = np.unique(raw(np.r_[least - below, least, inside, greatest, greatest + above]))
+    for _ in range(3):
+        breaks = _breaks(sample, edges[(ends[0] <= edges) & (edges <= ends[1])])
+        if not len(breaks):
+            break
+        edges = np.union1d(edges, breaks)
+
+    inner = slice(*np.searchsorted(edges, ends).tolist())
     positions = np.searchsorted(x, edges)
-    positions[last:] = len(x)
+    positions[inner.stop :] = len(x)
     counts = n * np.diff(sample.mass_before(positions))
-    origin = float(raw(median))
-    return Cells(edges, origin, unit * (step or 1), counts, slice(first, last), spacings / unit)
+    counts[inner] = _smeared(counts[inner], _lumpiness(sample, positions)[inner])
+    return Cells(edges, float(raw(median)), unit * (step or 1), counts, inner, spacings / unit)
+
+
+def _inner_edges(sample: Sample, median: float, unit: float) -> Array:
+    """Equal steps in a blend of three scales.
+
+    Ranks follow the mass, asinh reaches along heavy tails, and the logit of the ranks resolves
+    the two ends. Only a few quantiles are used: more would put narrow cells on chance clusters.
+    """
+    n = sample.size
+    extreme = np.geomspace(4, max(n / 24, 4), 8) / max(n, 8)
+    body = np.linspace(0, 1, int(np.clip(n / 12 + 0.01, 2, 24)) + 1)
+    levels = np.sort(np.r_[body, extreme, 1 - extreme])
+    ranks = (levels * n + 2) / (n + 4)
+    stretched = np.arcsinh((_quantiles(sample, levels) - median) / unit)
+    scales = np.array([ranks, stretched, np.log(ranks / (1 - ranks))])
+    blended = [0.45, 0.45, 0.1] @ ((scales - scales[:, :1]) / np.ptp(scales, axis=1)[:, None])
+    grid = np.linspace(0, 1, int(np.clip(20 * n**0.25 + 0.01, 50, 360)) + 1)[1:-1]
+    # The nudge keeps an edge off the middle observation of a symmetric sample.
+    return median + unit * np.sinh(np.interp(grid + 1e-7, blended, stretched))
+
+
+def _breaks(sample: Sample, edges: Array) -> Array:
+    """Further edges, for the 30 cells at most in which the data are clearly far from even."""
+    x, step = sample.values[:, 0], sample.resolution
+    points = edges[:-1, None] + np.diff(edges)[:, None] * np.linspace(0, 1, 14)
+    if step:
+        points[:, 1:-1] = x[0] + step * (np.floor((points[:, 1:-1] - x[0]) / step + 1e-4) + 0.5)
+    positions = np.searchsorted(x, points)
+    before = sample.size * sample.mass_before(positions)
+    lumpiness = _lumpiness(sample, np.append(positions[:, 0], len(x)))[:, None]
+    counts, shares = before[:, 1:] - before[:, :1], (points[:, 1:] - points[:, :1])
+    shares /= shares[:, -1:]
+    variances = lumpiness * (counts[:, -1:] + 8 * lumpiness) * shares * (1 - shares)
+    excess = (counts - counts[:, -1:] * shares) ** 2
+    scores = np.where((shares > 0.01) & (shares < 0.99), excess / np.maximum(variances, 1e-9), 0)
+    worst = np.argsort(-scores.max(axis=1))[:30]
+    worst = worst[scores[worst].max(axis=1) > 20]
+    return points[worst, 1 + scores[worst].argmax(axis=1)]
 
 
 def _quantiles(sample: Sample, levels: Array) -> Array:
     """Sample quantiles. On a lattice they are in steps from the least value, with ties spread."""
     x, step = sample.values[:, 0], sample.resolution
+    cumulative = None if sample.weights is None else np.cumsum(sample.weights)
+    places = levels * len(x) if cumulative is None else np.searchsorted(cumulative, levels)
+    rows: Indices = np.minimum(places, len(x) - 1).astype(np.intp)
+    rows[levels == 1] = len(x) - 1
+    # The mass at each value is spread evenly, halfway to the next value on either side.
+    held = np.array(
+        [np.searchsorted(x, x[rows] - step / 2), np.searchsorted(x, x[rows] + step / 2, "right")]
+    )
+    values = x[np.clip([held[0] - 1, rows, held[1]], 0, len(x) - 1)]
+    previous, value, following = np.round((values - x[0]) / step) if step else values
+    half = 0.5 if step else 0
+    left = np.minimum((previous + value) / 2, value - half)
+    right = np.maximum((value + following) / 2, value + half)
+    start, stop = sample.mass_before(held)
+    within = np.clip((levels - start) / np.maximum(stop - start, 1e-300), 0, 1)
+    return np.where(levels == 1, right, left + within * (right - left))
+
+
+def _lumpiness(sample: Sample, positions: Indices) -> Array:
+    """How many observations a typical row counts for, between these rows. It is 1 at least."""
     if sample.weights is None:
-        rows = (levels * len(x) + 1e-6).astype(np.intp)
-    else:
-        rows = np.searchsorted(np.cumsum(sample.weights), levels + 1e-12)
-    rows = np.where(levels == 0, 0, np.minimum(rows, len(x) - 1))
-    if not step:
-        return x[rows]
-    start, stop = sample.mass_before(np.searchsorted(x, x[rows] + [[-step / 2], [step / 2]]))
-    within = np.where(levels == 1, 1, (levels - start) / np.maximum(stop - start, 1e-300))
-    return np.round((x[rows] - x[0]) / step) + np.clip(within, 0, 1) - 0.5
+        return np.ones(len(positions) - 1)
+    squares = np.diff(np.append(0, np.cumsum(sample.weights**2))[positions])
+    masses = np.diff(sample.mass_before(positions))
+    return np.maximum(sample.size * squares / (masses + 1e-9), 1)
+
+
+def _smeared(counts: Array, lumpiness: Array) -> Array:
+    """Share out the count of a heavy row among the cells near it, or it would pass for a spike."""
+    if lumpiness.max() == 1:
+        return counts
+    cell = np.arange(len(counts))
+    reach = 2 * (lumpiness - 1) * len(counts) / counts.sum() + 0.01
+    kernel = np.exp(np.maximum(-0.5 * ((cell - cell[:, None]) / reach) ** 2, -60))
+    return kernel @ (counts / kernel.sum(axis=0))

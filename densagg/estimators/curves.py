@@ -46,21 +46,19 @@ def _unbounded(cells: Cells) -> Iterator[Curve]:
     t, (mean, deviation) = cells.middles, cells.moments
     # A second term that is the derivative of the first lets the centre move.
     y = t / np.geomspace(0.25, 4, 8)[:, None]
-    yield Curve("Student's t", 1, 3, np.log1p(y**2), y / (1 + y**2))
-    y = (t - np.linspace(-1, 1, 5)[:, None]) / np.array([0.5, 1, 2])[:, None, None]
-    yield Curve("Pearson's type IV", 1, 4, np.log1p(y**2), np.arctan(y))
+    yield Curve("Student's t", 2, 3, np.log1p(y**2), y / (1 + y**2))
     y = (t - mean) / deviation * np.pi / np.sqrt(12)
-    yield Curve("logistic", 1, 2, np.logaddexp(y, -y), np.tanh(y))
-    yield Curve("Laplace", 1, 2, abs(t - np.linspace(-2, 2, 7)[:, None] / np.sqrt(cells.size)))
+    yield Curve("logistic", 0.5, 2, np.logaddexp(y, -y), np.tanh(y))
+    yield Curve("Laplace", 1.5, 2, abs(t - np.linspace(-2, 2, 7)[:, None] / np.sqrt(cells.size)))
     yield Curve("skew Laplace", 1, 3, abs(t - np.linspace(-1.2, 1.2, 17)[:, None]), t)
 
 
 def _cut(cells: Cells) -> Iterator[Curve]:
     t = cells.middles
     for name, (cut, ends) in cells.cuts.items():
-        yield Curve("normal" + name, 1, 2 + ends, t, t**2, cut)
-        yield Curve("exponential" + name, 1, 1 + ends, t, fixed=cut)
-        yield Curve("uniform" + name, 1, ends, fixed=cut)
+        yield Curve("normal" + name, 0.5 / 3**ends, 2 + ends, t, t**2, cut)
+        yield Curve("exponential" + name, 1 / 3**ends, 1 + ends, t, fixed=cut)
+        yield Curve("uniform" + name, 4 / 3**ends, ends, fixed=cut)
 
 
 def _bounded(cells: Cells) -> Iterator[Curve]:
@@ -69,15 +67,19 @@ def _bounded(cells: Cells) -> Iterator[Curve]:
     far = (high - low) * np.array([1, 3, 7])
     lows = np.r_[edges[cells.inner.start :: -1], edges[0] - far][:, None]
     highs = np.r_[edges[cells.inner.stop :], edges[-1] + far][:, None]
-    distance = t - lows if cells.moments[0] > 0 else highs - t
-    logs, cut = np.log(abs(distance)), OUTSIDE * (distance < 0)
+    distance = t - lows if cells.leans_right else highs - t
+    logs, cut = _log(distance), OUTSIDE * (distance < 0)
     yield Curve("gamma", 1, 3, t, logs, cut)
-    yield Curve("lognormal", 1, 3, logs, logs**2, cut)
+    yield Curve("lognormal", 1.5, 3, logs, logs**2, cut)
 
     a, b = lows[-4::-2, None], highs[-4::-2]
-    rise, fall, cut = np.log(abs(t - a)), np.log(abs(b - t)), OUTSIDE * ((t < a) | (t > b))
-    yield Curve("beta", 1, 4, rise, fall, cut)
+    rise, fall, cut = _log(t - a), _log(b - t), OUTSIDE * ((t < a) | (t > b))
+    yield Curve("beta", 0.5, 4, rise, fall, cut)
     yield Curve("symmetric beta", 1, 3, rise + fall, fixed=cut)
     peak = np.clip((3 * cells.moments[0] - 2 * a - b) / (b - a), 1e-6, 1 - 1e-6)
     tent = np.minimum(rise - np.log(peak), fall - np.log1p(-peak))
-    yield Curve("triangular", 1, 3, fixed=tent + cut)
+    yield Curve("triangular", 2, 3, fixed=tent + cut)
+
+
+def _log(distance: Array) -> Array:
+    return np.log(abs(distance) + 1e-30)

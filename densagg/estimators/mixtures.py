@@ -13,7 +13,7 @@ from densagg.estimators.poisson import Family, effective_parameters, maximise
 
 MOST = 16  # components
 # For each start, the prior deviation of the log widths about their mean: free, or nearly equal.
-VARIETY = np.array([1, 1, 1, 1, 0.2, 0.2])
+VARIETY = np.array([1, 1, 0.2])
 
 
 def mixtures(cells: Cells) -> list[Family]:
@@ -21,22 +21,28 @@ def mixtures(cells: Cells) -> list[Family]:
     mean, deviation = cells.moments
     model, bumps = partial(_model, cells), _bumps(cells)
     current = np.array([[np.log(cells.size)], [mean], [np.log(deviation)]])
+    priors = np.array([[1, 1.3 * deviation, variety] for variety in VARIETY])
     families, values = [], []
-    for k in range(2, MOST + 1):
+    for k in range(2, int(min(MOST, 2 + cells.size / 8)) + 1):
         # Weak normal priors draw each of the three rows towards its own mean.
-        precisions = np.eye(3) * [[[1, 1.3 * deviation, v]] for v in VARIETY] ** np.array(-2.0)
-        penalty = np.kron(precisions, np.eye(k) - 1 / k)
+        centring = np.kron(np.eye(3), np.eye(k) - 1 / k)
+        penalty = centring / np.repeat(priors, k, axis=1)[:, None] ** 2
         starts = _starts(cells, current, bumps).reshape(len(VARIETY), -1)
         theta, expected, information = maximise(model, starts, penalty, cells.counts, 7, _reach)
         freedom = effective_parameters(information, penalty)
-        families.append(Family(f"mixture of {k} normals", 1, expected, freedom))
-        value = np.log(expected) @ cells.counts - expected.sum(axis=1) - 1.2 * freedom
-        # Starts that reach one optimum must not be told apart by rounding error.
-        current = theta[np.argmax(value > value.max() - 0.01)].reshape(3, k)
+        prior = np.exp(-np.einsum("ij,ijk,ik->i", theta, penalty, theta).clip(max=1000) / 4)
+        families.append(Family(f"mixture of {k} normals", 4 / k * prior, expected, freedom))
+        value = np.log(expected) @ cells.counts - expected.sum(axis=1) - 1.2 * freedom - k / 2
+        current = theta[_best(value)].reshape(3, k)
         values.append(value.max())
         if np.argmax(values) < len(values) - 2:
             break
     return families
+
+
+def _best(values: Array) -> int:
+    """The first of the greatest values. Rounding error, which depends on the units, has no say."""
+    return int(np.argmax(values >= values.max() - 1e-3))
 
 
 def _model(cells: Cells, theta: Array) -> tuple[Array, Array]:
@@ -70,7 +76,7 @@ def _bumps(cells: Cells) -> tuple[Array, Array, Array]:
 
 
 def _starts(cells: Cells, current: Array, bumps: tuple[Array, Array, Array]) -> Array:
-    """Six mixtures with one more component: add a bump, or split the component that fits worst."""
+    """Three mixtures with one more component: a new bump, and (twice) the worst one split."""
     (logs,), (slopes,) = _model(cells, current.reshape(1, -1))
     residuals = cells.counts - np.exp(logs)
 
@@ -79,24 +85,17 @@ def _starts(cells: Cells, current: Array, bumps: tuple[Array, Array, Array]) -> 
     excess = np.maximum(masses @ residuals / norms, 0.5)
     base = masses @ np.exp(logs) / norms + 1e-3
     gains = (base + excess) * np.log1p(excess / base) - excess
-    added = []
-    for _ in range(2):
-        j = gains.argmax()
-        size = min(1.3 * excess[j], cells.size / 2)
-        grown = np.column_stack([current, [np.log(size), means[j], np.log(deviations[j])]])
-        grown[0] += np.log(cells.size / np.exp(grown[0]).sum())
-        added.append(grown)
-        gains *= abs(means - means[j]) > deviations + deviations[j]
-    levelled = added[0].copy()
-    levelled[2] = np.exp(levelled[0]) @ levelled[2] / cells.size
+    j = _best(gains)
+    size = min(1.3 * excess[j], cells.size / 2)
+    added = np.column_stack([current, [np.log(size), means[j], np.log(deviations[j])]])
+    added[0] += np.log(cells.size / np.exp(added[0]).sum())
 
     # The third and fourth Hermite polynomials measure the skewness and kurtosis left over.
     z = np.clip((cells.middles - current[1, :, None]) / np.exp(current[2, :, None]), -4, 4)
     shared = slopes[: len(z)] * residuals
     skewness, kurtosis = (shared * [z * (z * z - 3), (z * z - 3) ** 2 - 6]).sum(axis=2)
-    j = np.argmax((skewness**2 / 6 + kurtosis**2 / 24) / np.exp(current[0]))
+    j = _best((skewness**2 / 6 + kurtosis**2 / 24) / np.exp(current[0]))
     rest, half = np.delete(current, j, axis=1), current[:, j] - [np.log(2), 0, 0]
     shift = 0.75 * np.exp(half[2])
-    beside = np.column_stack([rest, *(half + np.array([[0, -shift, -0.4], [0, shift, -0.4]]))])
-    nested = np.column_stack([rest, *(half + np.array([[0, 0, -0.6], [0, 0, 0.3]]))])
-    return np.array([*added, beside, nested, beside, levelled])
+    split = np.column_stack([rest, *(half + np.array([[0, -shift, -0.4], [0, shift, -0.4]]))])
+    return np.array([added, split, split])

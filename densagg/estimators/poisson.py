@@ -13,13 +13,14 @@ from densagg.estimators.cells import Cells
 Model = Callable[[Array], tuple[Array, Array]]
 
 RIDGE = 1e-6  # keeps every linear system solvable
+HOPELESS = 15  # a model this far behind the best log-likelihood is not waited for
 
 
 class Family(NamedTuple):
     """Fitted candidates that go by one name and share one prior weight equally."""
 
     name: str
-    prior: float
+    prior: Array | float
     expected: Array  # (members, cells), in proportion to each member's masses
     freedom: Array | float  # each member's effective number of parameters
 
@@ -45,21 +46,24 @@ def maximise(
         gradient = _times(slopes, counts - expected) - pull
         return [value, gradient, theta, expected, _weighted_gram(slopes, expected)]
 
-    state = evaluate(start.copy())
-    value, gradient, theta, expected, information = state
+    state = evaluate(start)
     rate = np.ones((len(start), 1))
     for _ in range(steps):
+        value, gradient, theta, _, information = state
         step = solve(information + penalty, gradient[..., None])[..., 0]
-        if (step * gradient).sum(axis=1).max() < 0.02:
+        gain = (step * gradient).sum(axis=1)  # twice what the step promises
+        if gain[value + gain >= value.max() - HOPELESS].max() < 0.2:
             break
         if reach is not None:
             step /= np.abs(step / reach(theta)).max(axis=1, keepdims=True, initial=1)
         trial = evaluate(theta + rate * step)
         better = trial[0] > value - 1e-6
-        for old, new in zip(state, trial, strict=True):
-            old[better] = new[better]
+        if not better.all():
+            for old, new in zip(state, trial, strict=True):
+                new[~better] = old[~better]
+        state = trial
         rate = np.where(better[:, None], np.minimum(2 * rate, 1), rate / 4)
-    return theta, expected, information
+    return state[2], state[3], state[4]
 
 
 def log_linear(features: Array, offsets: Array) -> Model:
@@ -87,8 +91,10 @@ def effective_parameters(information: Array, penalty: Array) -> Array:
 
 def solve(matrices: Array, right: Array) -> Array:
     """Solve a batch of non-negative definite systems, some of which may be singular."""
-    identity = np.eye(matrices.shape[-1])
-    return np.linalg.solve(matrices * (1 + 1e-12 * identity) + RIDGE * identity, right)
+    matrices = matrices.copy()
+    diagonals = np.einsum("ijj->ij", matrices)
+    diagonals += 1e-12 * diagonals + RIDGE
+    return np.asarray(np.linalg.solve(matrices, right), dtype=float)
 
 
 def _times(matrices: Array, vectors: Array) -> Array:

@@ -23,11 +23,12 @@ def splines(cells: Cells) -> list[Family]:
     """
     size = int(np.clip(9 * cells.size**0.2, 16, 100))
     models = [
-        (scale + name, _basis(cells, u, size), log_slope + cut + np.log(cells.widths), ends)
+        (scale + name, _basis(cells, u, size), log_slope + cut, ends, 0.15 if scale else 0.4)
         for scale, (u, log_slope) in _scales(cells).items()
         for name, (cut, ends) in cells.cuts.items()
     ]
-    names, features, offsets, ends = map(np.array, zip(*models, strict=True))
+    names, features, offsets, ends, priors = map(np.array, zip(*models, strict=True))
+    offsets += np.log(cells.widths)
     model = log_linear(features, offsets)
     third = np.diff(np.eye(size), 3, axis=0)
     apart = abs(np.arange(size - 3) - np.arange(size - 3)[:, None])
@@ -47,22 +48,21 @@ def splines(cells: Cells) -> list[Family]:
             theta, expected, information = maximise(model, theta, penalty, cells.counts, 2)
         freedom = effective_parameters(information, penalty) + ends
         for j, name in enumerate(names.tolist()):
-            families.append(Family(kind + name, 1, expected[j : j + 1], freedom[j]))
+            families.append(
+                Family(kind + name, priors[j] / 3 ** ends[j], expected[j : j + 1], freedom[j])
+            )
     return families
 
 
 def _scales(cells: Cells) -> dict[str, tuple[Array, Array]]:
-    """Increasing maps u(t), each with log u'(t). The second draws in the longer tail."""
+    """Increasing maps u(t), each with log u'(t). The second draws in the long tails."""
     t, (low, high) = cells.middles, cells.ends
-    end, sign = (low, 1) if cells.moments[0] > 0 else (high, -1)
+    if min(-low, high) > 6:
+        return {"": (t, 0 * t), " on an asinh scale": (np.arcsinh(2 * t), -np.log1p(4 * t**2) / 2)}
+    end, sign = (low, 1) if cells.leans_right else (high, -1)
     y = sign * (t - end) / max(0.15 * abs(end), cells.widths.min())
     logs = np.log1p(np.maximum(y, 0))
-    return {
-        "": (t, 0 * t),
-        " on a log scale": (sign * (logs + np.minimum(y, 0)), -logs),
-        " on ranks": (np.arange(len(t)) * 1.0, 0 * t),
-        " on asinh": (np.arcsinh(1.5 * t), -0.5 * np.log1p(2.25 * t * t)),
-    }
+    return {"": (t, 0 * t), " on a log scale": (sign * (logs + np.minimum(y, 0)), -logs)}
 
 
 def _basis(cells: Cells, u: Array, size: int) -> Array:

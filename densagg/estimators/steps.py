@@ -16,7 +16,7 @@ def steps(cells: Cells) -> list[Family]:
     families = [Family("histogram", 1, histogram, len(counts) - 1)]
     if (merged := _posterior(counts, widths)) is not None:
         heights, pieces = merged
-        families.append(Family("step function", 1, _extended(cells, heights), 3 * pieces - 1))
+        families.append(Family("step function", 0.5, _extended(cells, heights), 2.5 * pieces))
     return families
 
 
@@ -29,13 +29,13 @@ def _posterior(counts: Array, widths: Array) -> tuple[Array, float] | None:
     """
     m, prior_width = len(counts), widths.sum() / counts.sum()
     i, j = np.triu_indices(m + 1, 1)
-    terms = [counts, widths, xlogy(counts, counts / widths) - counts]
+    terms = [counts, widths, xlogy(counts, counts / widths) - counts - 0.5]
     totals = np.pad(np.cumsum(terms, axis=1), [(0, 0), (1, 0)])
     count, width, ceiling = (total[j] - total[i] for total in totals)
     shape, rate = count + 1, width + prior_width
-    # Dividing by the greatest possible likelihood prevents overflow.
+    # Dividing by the likelihood that the true density would have, about, keeps this in range.
     logs = gammaln(shape) - shape * np.log(rate) + np.log(prior_width * 2 / m) - ceiling
-    evidence = np.exp(np.maximum(logs, -300))
+    evidence = np.exp(np.maximum(logs, -300)) * (logs > -300)
     system = np.eye(m + 1)
     first, last = system[[0, -1]]
     system[i, j] = -evidence
