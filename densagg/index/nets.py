@@ -2,8 +2,8 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from decimal import Decimal
 from numbers import Real
 
 import numpy as np
@@ -104,12 +104,15 @@ class SubspaceNet:
         """The number of subspaces."""
         return int(math.comb(self.d, self.k) * self._cells**self._entries)
 
+    @property
+    def log_size(self) -> float:
+        """The logarithm of `size`, which is quick even when that has a million digits."""
+        return math.log(math.comb(self.d, self.k)) + self._entries * math.log(self._cells)
+
     def bases(self, start: int = 0, stop: int | None = None) -> Array:
         """Return orthonormal bases of members `start` to `stop`, with shape (count, d, k)."""
-        if self.size > LARGEST_NET:
-            raise too_large(self.size)
         d, k, cells = self.d, self.k, self._cells
-        members = np.arange(*slice(start, stop).indices(self.size))
+        members = np.arange(*slice(start, stop).indices(searchable_size([self])))
         if not len(members):
             return np.empty((0, d, k))
         chart, cell = np.divmod(members, cells**self._entries)
@@ -124,9 +127,18 @@ class SubspaceNet:
         return np.linalg.qr(spanning)[0].astype(float)
 
 
-def too_large(size: int) -> ValueError:
-    """The error that refuses a net, with its size, which may be beyond the range of a float."""
-    count = f"{size:,}" if size < 10**9 else f"{Decimal(size):.1e}"
+def searchable_size(nets: Sequence[SubspaceNet]) -> int:
+    """Count the members of all the nets, and refuse more than `LARGEST_NET`."""
+    power = np.logaddexp.reduce([net.log_size for net in nets]) / math.log(10)
+    if power > 9:
+        raise too_large(f"{10 ** (power % 1):.1f}e+{int(power)}")
+    if (size := sum(net.size for net in nets)) > LARGEST_NET:
+        raise too_large(f"{size:,}")
+    return size
+
+
+def too_large(count: str) -> ValueError:
+    """The error that refuses a net of `count` members."""
     return ValueError(
         f"a net of {count} subspaces is too large to search: give a larger radius, wider "
         "bandwidths or a single dimension, or use search='pursuit'"

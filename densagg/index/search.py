@@ -12,7 +12,7 @@ from densagg.arrays import Array, Seed, to_array
 from densagg.densities import Density, NormalMixture
 from densagg.index import whitening
 from densagg.index.binning import Scorer
-from densagg.index.nets import LARGEST_NET, SubspaceNet, too_large
+from densagg.index.nets import SubspaceNet, searchable_size, too_large
 from densagg.parallel import Workers, mapped
 from densagg.sample import Sample
 
@@ -59,12 +59,14 @@ def search_net(
     accuracy that `Scorer` states, and a tie goes to the smaller dimension.
     """
     rows, d = sample.values.shape
+    for name, given in [("radius", radius), ("bandwidths", bandwidths)]:
+        if isinstance(given, Mapping) and not set(given) <= set(range(d + 1)):
+            raise ValueError(f"the keys of {name} must be dimensions from 0 to {d}: {given!r}")
     nets = [
         SubspaceNet(d, k, _option(radius, k, default=sample.size**-0.4))
         for k in sorted(dimensions or range(d + 1))
     ]
-    if (size := sum(net.size for net in nets)) > LARGEST_NET:
-        raise too_large(size)
+    size = searchable_size(nets)
 
     held = random_split(rows, max(int(rows / max(2, np.log(rows) / 2)), 1), rng)
     first, second = sample.take(~held), sample.take(held)
@@ -85,7 +87,7 @@ def search_net(
     ]
     searches = list(zip(nets, scorers, strict=True))
     if sum(net.size * scorer.cost for net, scorer in searches) > MOST_OPERATIONS:
-        raise too_large(size)
+        raise too_large(f"{size:,}")
 
     tasks = [(net, scorer, start) for net, scorer in searches for start in range(0, net.size, TASK)]
     winners = mapped(_best_of, tasks, workers, progress)

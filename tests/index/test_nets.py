@@ -40,8 +40,10 @@ def test_stretches_of_a_net_join_up():
 def test_a_large_net_is_refused_with_its_size():
     with pytest.raises(ValueError, match="6,006,675"):
         SubspaceNet(3, 1, 0.001).bases()  # 3 * 1415**2
-    with pytest.raises(ValueError, match=r"e\+\d{4} subspaces"):
-        SubspaceNet(50, 25, 0.1).bases()
+    with pytest.raises(ValueError, match=r"6\.0e\+12 subspaces"):
+        SubspaceNet(3, 1, 1e-6).bases()  # 3 * 1414214**2
+    with pytest.raises(ValueError, match=r"e\+\d{9} subspaces"):
+        SubspaceNet(20_000, 10_000, 0.1).bases()  # far too many digits to work out
 
 
 @pytest.mark.parametrize(("k", "radius"), [(4, 0.1), (-1, 0.1), (1, 0), (1, np.nan), (1, np.inf)])

@@ -147,6 +147,8 @@ def test_workers_and_progress_change_nothing(capsys):
         (3, {"bandwidths": [0.1, -1]}, "bandwidths"),
         (3, {"bandwidths": []}, "bandwidths"),
         (3, {"radius": 0}, "radius"),
+        (3, {"radius": {4: 0.1}}, "keys of radius"),
+        (3, {"bandwidths": {"1": 0.1}}, "keys of bandwidths"),
         (3, {"dimensions": [4]}, "dimension"),
     ],
 )
