@@ -6,6 +6,7 @@ import numpy as np
 
 from densagg.arrays import Array, Columns
 from densagg.densities import Density, Estimate, IndexDensity, Mixture, NormalMixture, Piecewise
+from densagg.index.estimator import MultiIndex
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -58,12 +59,13 @@ def _view(density: Density) -> tuple[Density, Columns, Array | None]:
     inside = density.density if isinstance(density, Estimate) else density
     if density.ndim <= 2:
         return inside, density.columns, None
-    index = getattr(density, "index_density", None)
-    if index is None and isinstance(inside, IndexDensity) and inside.inner.ndim < inside.ndim:
-        index = inside.inner
-    if index is None:
-        return inside, density.columns or ("column 0", "column 1"), None
-    return index, ("index 1", "index 2")[: index.ndim], getattr(density, "projected", None)
+    names = ("index 1", "index 2")
+    if isinstance(density, MultiIndex):
+        if density.index_density is not None:
+            return density.index_density, names[: density.dimension], density.projected
+    elif isinstance(inside, IndexDensity) and inside.inner.ndim < inside.ndim:
+        return inside.inner, names[: inside.inner.ndim], None
+    return inside, density.columns or ("column 0", "column 1"), None
 
 
 def _curve(ax: "Axes", density: Density, data: Array | None, style: dict[str, Any]) -> None:
