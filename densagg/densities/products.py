@@ -9,6 +9,7 @@ import numpy as np
 from densagg.arrays import Array
 from densagg.densities.base import Density
 from densagg.densities.epanechnikov import ProductKernel
+from densagg.densities.gauss import LOG_ROOT
 from densagg.densities.independent import Independent
 from densagg.densities.mixture import IndexDensity
 from densagg.densities.normal import NormalMixture
@@ -38,6 +39,8 @@ def inner_product(p: Density, q: Density) -> float:
         simple = all(isinstance(f, NormalMixture) or _is_histogram(f) for _, f in left + right)
         if p.ndim == 1 and not simple and len(left) * len(right) > 1:
             return _by_quadrature(p, q)
+        if len(left) * len(right) > 1 and (u := _flatten(left)) and (v := _flatten(right)):
+            return _of_normals(u, v)
         return float(sum(a * b * _of_terms(f, g) for a, f in left for b, g in right))
 
 
@@ -77,6 +80,32 @@ def _of_terms(p: Density, q: Density) -> float:
     if p.ndim == 1:
         return _by_quadrature(p, q)
     return float(np.mean(q._pdf(p._draw(DRAWS, np.random.default_rng(0)))))
+
+
+Normals = tuple[Array, Array, Array]  # weights, means and covariances
+
+
+def _flatten(terms: list[tuple[float, Density]]) -> Normals | None:
+    """All the normal components, if the terms are mixtures of only a few each."""
+    parts = [(c, f) for c, f in terms if isinstance(f, NormalMixture)]
+    sizes = [len(f.weights) for _, f in parts]
+    if len(parts) < len(terms) or sum(sizes) > 3 * len(terms) or parts[0][1].ndim > 20:
+        return None
+    weights = np.concatenate([c * f.weights for c, f in parts])
+    covariances = np.repeat([f.covariance for _, f in parts], sizes, axis=0)
+    return weights, np.concatenate([f.means for _, f in parts]), covariances
+
+
+def _of_normals(left: Normals, right: Normals) -> float:
+    """The identity that `_of_terms` uses, for many covariances at once."""
+    weights, means, covariances = right
+    total = 0.0
+    for weight, mean, covariance in zip(*left, strict=True):
+        roots = np.linalg.cholesky(covariances + covariance)
+        z = np.linalg.solve(roots, (means - mean)[..., None])[..., 0]
+        logs = z * z / 2 + np.log(np.diagonal(roots, axis1=1, axis2=2)) + LOG_ROOT
+        total += weight * weights @ np.exp(-logs.sum(axis=1))
+    return float(total)
 
 
 def _by_quadrature(p: Density, q: Density) -> float:

@@ -74,6 +74,10 @@ def test_normal_mixtures_in_disguise(covariance_type, d, rng):
     assert_allclose(as_density(kernel, x).logpdf(x), kernel.score_samples(x))
     assert_allclose(as_density(scipy_kernel, x).pdf(x), scipy_kernel(x.T))
     assert_allclose(as_density(normal, x).pdf(x), normal.pdf(x))
+    draws = as_density(mixture, x).sample(40_000, rng)
+    assert as_density(mixture, x).squared_norm() == pytest.approx(
+        np.exp(mixture.score_samples(draws.reshape(-1, d))).mean(), rel=0.02
+    )
     assert as_density(scipy_kernel).squared_norm() == pytest.approx(
         scipy_kernel.integrate_kde(scipy_kernel)
     )
