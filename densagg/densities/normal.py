@@ -120,8 +120,8 @@ class NormalMixture(Density):
         """Where the means are crowded, and an expansion that holds there. Tails need none."""
         x, h = self.means[:, 0], self._h
         if self.ndim == 1 and x[-1] - x[0] > 200 * h:
-            some = x[::16]
-            crowded = some[1:][some[1:] - some[:-1] < 4 * h]
+            some = x[:: max(len(x) // 4096, 16)]
+            crowded = some[1:][some[1:] - some[:-1] < h]
             if len(crowded) > 8 and crowded[-1] - crowded[0] < 2**40 * h:
                 low, high = crowded[0], crowded[-1]
                 return low, high, self._expand(slice(*x.searchsorted([low - 9 * h, high + 9 * h])))
