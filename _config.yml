@@ -74,6 +74,7 @@ sphinx:
       preamble: |
         \setmonofont{DejaVu Sans Mono}[Scale=0.83] % 100 columns of code fit on a line
         \setlength{\emergencystretch}{4em}
+        \AddToHook{env/sphinxadmonition/before}{\par\Needspace{6\baselineskip}} % no title alone
         % The last page supplies the bibliography's heading.
         \renewenvironment{sphinxthebibliography}[1]{\renewcommand{\chapter}[2]{}%
           \begin{thebibliography}{#1}}{\end{thebibliography}}

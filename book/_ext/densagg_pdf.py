@@ -52,6 +52,8 @@ def lay_out(app: Sphinx, doctree: nodes.document, docname: str) -> None:
             end = node[-1] if isinstance(node[-1], nodes.paragraph) else node
             end += latex(r"\nobreak\hspace*{\fill}$\blacksquare$\par")
             node.parent.replace(node, node.children)
+        elif node["ids"]:  # Sphinx writes no label for a named note
+            node.parent.insert(node.parent.index(node), nodes.target(ids=node["ids"]))
 
 
 def setup(app: Sphinx) -> dict[str, bool]:

@@ -28,7 +28,7 @@ def prose(page):
 
 def anchors(page):
     """The addresses of the page's statements, exercises, corrections, sections and equations."""
-    text = re.sub(r"^````.*?^````", "", prose(page), flags=re.M | re.S)  # examples of markup
+    text = re.sub(r"````.*?````", "", prose(page), flags=re.S)  # examples of markup
     names = re.findall(r"^\s*:(?:label|name): *(\S+)", text, flags=re.M)
     names += re.findall(r"^\((\S+)\)=$", text, flags=re.M)
     names += [f"equation-{name}" for name in re.findall(r"\$\$ *\((\S+)\) *$", text, flags=re.M)]
