@@ -173,6 +173,11 @@ def test_download_is_the_notebook_that_nbval_runs(page):
     assert download == nbformat.read(ROOT / f"{page}.ipynb", as_version=4)
 
 
+def test_api_page_has_every_function():
+    functions = [name for name in densagg.__all__ if callable(getattr(densagg, name))]
+    assert not [name for name in functions if not exists(f"book/manual/api.html#densagg.{name}")]
+
+
 def test_root_leads_to_the_opening_page_with_the_version(tab):
     tab.goto("")
     tab.wait_for_url(f"**/{PAGES[0]}.html")
