@@ -103,7 +103,8 @@ class NormalMixture(Density):
 
     @cached_property
     def _root(self) -> Array:
-        return np.sqrt(self.covariance) if self.ndim == 1 else np.linalg.cholesky(self.covariance)
+        root = np.sqrt if self.ndim == 1 else np.linalg.cholesky
+        return np.asarray(root(self.covariance), dtype=float)
 
     @cached_property
     def _centres(self) -> Array:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import fft
 from scipy.spatial.distance import cdist
 
@@ -64,13 +65,13 @@ class Scorer:
     def _on_grid(self, u: Array, held: Array, masses: Array) -> tuple[Array, Array]:
         """By Parseval's identity, a sum over pairs is a sum over frequencies."""
         # The grid is periodic. Held-out points beyond it meet no kernel, and must not wrap round.
-        inside = (np.abs(held) <= self._period / 2).all(axis=1)
+        inside = np.abs(held).max(axis=1) <= self._period / 2
         a = self._spectrum(u, self.first_masses)
         b = self._spectrum(held * inside[:, None], masses * inside)
         h = self.bandwidths
         return self._damp((a * a.conj()).real, np.sqrt(2) * h), self._damp((a * b.conj()).real, h)
 
-    def _spectrum(self, u: Array, masses: Array) -> Array:
+    def _spectrum(self, u: Array, masses: Array) -> NDArray[np.complex128]:
         """Share each point among its 2^k nearest nodes, linearly, and transform."""
         count, nodes = len(u), self._nodes
         index = np.arange(count).reshape(1, count, 1)
