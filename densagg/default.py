@@ -29,7 +29,7 @@ def fit(
     .. math:: \sum_j w_j p_j, \qquad w_j\propto \pi_j\exp(\ell_j/2-D_j),
 
     where :math:`\ell_j` is the log-likelihood, :math:`D_j` the effective number of parameters
-    and :math:`\pi_j` a fixed prior. See
+    and :math:`\pi_j` a prior weight. See
     :doc:`/book/beyond/fit`, which also says which steps are proved and which are measured.
     On a table it sets :func:`multi_index` beside candidates of full dimension.
 
@@ -56,10 +56,11 @@ def fit(
 
     Examples
     --------
+    >>> import numpy as np
     >>> x = np.random.default_rng(0).exponential(size=2000)
     >>> p = fit(x)
-    >>> p.pdf([-0.1, 0.1, 1.0]).round(1)
-    array([0. , 0.9, 0.4])
+    >>> p.pdf([-0.1, 0.1, 1.0]).round(1).tolist()
+    [0.0, 0.9, 0.4]
     >>> p.names[0]
     'exponential, cut on the left'
     """

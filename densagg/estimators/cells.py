@@ -67,7 +67,8 @@ class Cells:
         the spacing there, so on average over its position the density falls at that rate.
         """
         left, right = -self.beyond / self.spacings[:, None]
-        abrupt = self.spacings * self.size < 7.1  # the density at that end is over 0.14
+        # The reciprocal of the density at each end. More data can show a lower cliff.
+        abrupt = self.spacings * self.size < max(7.1, self.size ** (2 / 3) / 6)
         cuts = {"": (0 * left, 0)}
         if abrupt[0]:
             cuts[", cut on the left"] = left, 1
@@ -125,7 +126,7 @@ def _inner_edges(sample: Sample, median: float, unit: float) -> Array:
     the two ends. Only a few quantiles are used: more would put narrow cells on chance clusters.
     """
     n = sample.size
-    extreme = np.geomspace(4, max(n / 24, 4), 8) / max(n, 8)
+    extreme = np.geomspace(8, max(n / 24, 8), 8) / max(n, 16)
     body = np.linspace(0, 1, int(np.clip(n / 12 + 0.01, 2, 24)) + 1)
     levels = np.sort(np.r_[body, extreme, 1 - extreme])
     ranks = (levels * n + 2) / (n + 4)

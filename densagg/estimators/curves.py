@@ -46,7 +46,7 @@ def _unbounded(cells: Cells) -> Iterator[Curve]:
     t, (mean, deviation) = cells.middles, cells.moments
     # A second term that is the derivative of the first lets the centre move.
     y = t / np.geomspace(0.25, 4, 8)[:, None]
-    yield Curve("Student's t", 2, 3, np.log1p(y**2), y / (1 + y**2))
+    yield Curve("Student's t", 3, 3, np.log1p(y**2), y / (1 + y**2))
     y = (t - mean) / deviation * np.pi / np.sqrt(12)
     yield Curve("logistic", 0.5, 2, np.logaddexp(y, -y), np.tanh(y))
     yield Curve("Laplace", 1.5, 2, abs(t - np.linspace(-2, 2, 7)[:, None] / np.sqrt(cells.size)))
@@ -55,10 +55,14 @@ def _unbounded(cells: Cells) -> Iterator[Curve]:
 
 def _cut(cells: Cells) -> Iterator[Curve]:
     t = cells.middles
+    bounded = cells.beyond.max(axis=1) < 0.49 * np.ptp(cells.ends)  # by the user
     for name, (cut, ends) in cells.cuts.items():
         yield Curve("normal" + name, 0.5 / 3**ends, 2 + ends, t, t**2, cut)
-        yield Curve("exponential" + name, 1 / 3**ends, 1 + ends, t, fixed=cut)
-        yield Curve("uniform" + name, 4 / 3**ends, ends, fixed=cut)
+        closed = bounded | (cut[[0, -1]] < 0)
+        if closed.any():
+            yield Curve("exponential" + name, 1 / 3**ends, 1 + ends, t, fixed=cut)
+        if closed.all():
+            yield Curve("uniform" + name, 4 / 3**ends, ends, fixed=cut)
 
 
 def _bounded(cells: Cells) -> Iterator[Curve]:
@@ -72,7 +76,9 @@ def _bounded(cells: Cells) -> Iterator[Curve]:
     yield Curve("gamma", 1, 3, t, logs, cut)
     yield Curve("lognormal", 1.5, 3, logs, logs**2, cut)
 
-    a, b = lows[-4::-2, None], highs[-4::-2]
+    # In a small sample, a pole on the extreme observation would gain likelihood by chance.
+    a, b = (ends[int(cells.size < 100 and len(ends) > 4) : -3][::-2] for ends in (lows, highs))
+    a = a[:, None]
     rise, fall, cut = _log(t - a), _log(b - t), OUTSIDE * ((t < a) | (t > b))
     yield Curve("beta", 0.5, 4, rise, fall, cut)
     yield Curve("symmetric beta", 1, 3, rise + fall, fixed=cut)

@@ -30,8 +30,11 @@ def mixtures(cells: Cells) -> list[Family]:
         starts = _starts(cells, current, bumps).reshape(len(VARIETY), -1)
         theta, expected, information = maximise(model, starts, penalty, cells.counts, 7, _reach)
         freedom = effective_parameters(information, penalty)
-        prior = np.exp(-np.einsum("ij,ijk,ik->i", theta, penalty, theta).clip(max=1000) / 4)
-        families.append(Family(f"mixture of {k} normals", 4 / k * prior, expected, freedom))
+        # A component over ten times narrower than another is often a chance cluster.
+        narrowness = np.maximum(np.ptp(theta[:, 2 * k :], axis=1) - np.log(10), 0)
+        cost = np.einsum("ij,ijk,ik->i", theta, penalty, theta) / 4 + narrowness
+        prior = 12 / k**2 * np.exp(-np.minimum(cost, 300))
+        families.append(Family(f"mixture of {k} normals", prior, expected, freedom))
         value = np.log(expected) @ cells.counts - expected.sum(axis=1) - 1.2 * freedom - k / 2
         current = theta[_best(value)].reshape(3, k)
         values.append(value.max())

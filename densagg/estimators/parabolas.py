@@ -24,7 +24,7 @@ def parabolas(edges: Array, masses: Array) -> Piecewise:
 def _limited(ratio: Array, opposite: Array, masses: Array) -> Array:
     """A cell that is steep on one side only is at a jump, where a parabola would overshoot."""
     limit = 2 * abs(opposite) + 0.04 + 50 * masses**2  # a few coarse cells cannot show a jump
-    cliff = (ratio < -0.75) & (abs(opposite) < 0.5)
+    cliff = (ratio < -0.75) & (abs(opposite) < 1)
     return np.where(cliff, -opposite, np.clip(ratio, -limit, np.minimum(limit, 2)))
 
 

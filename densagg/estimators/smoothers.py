@@ -13,7 +13,7 @@ def kernels(cells: Cells) -> list[Family]:
     in the estimate at its own position.
     """
     t = cells.middles
-    bandwidths = np.geomspace(0.12 + 6 / cells.size, 1.2, 5)[:, None, None] * cells.size**-0.2
+    bandwidths = np.geomspace(0.12 + 5 / cells.size, 1.2, 5)[:, None, None] * cells.size**-0.2
     kernel = np.exp(np.maximum((t - t[:, None]) ** 2 * (-0.5 / bandwidths**2), -60))
     sources = cells.counts / (kernel @ cells.widths)
     heights = (sources[:, None] @ kernel)[:, 0]
