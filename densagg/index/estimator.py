@@ -98,7 +98,7 @@ def multi_index(
     search : {"pursuit", "net"}
         Pursuit adds one direction at a time, up to ten, and refits the winner on all the rows.
         Its time is linear in n. The net tries every subspace on a grid and does not refit; it is
-        for d ≤ 3, and with ``whiten=False`` it is the paper's rule :eq:`index-rule`.
+        for d ≤ 3 and moderate n. With ``whiten=False`` it is the paper's rule :eq:`index-rule`.
     dimension : int, optional
         The dimension k, from 0 to d. By default the data choose it.
     whiten : bool

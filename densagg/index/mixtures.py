@@ -135,6 +135,8 @@ def starts(
     place, with different widths.
     """
     basis, k, metric = model.basis, model.dimension, model.within
+    most = max(min(data.size / (2 * k + 4), 1.5 * np.sqrt(data.size)), 2)
+    plan = [(kind, size) for kind, size in plan if size <= most]
     rows = rng.choice(len(data.masses), 1000, p=data.masses)
     u = basis.T @ data.points[:, rows]
     y = np.linalg.solve(np.linalg.cholesky(metric), u)
@@ -149,8 +151,6 @@ def starts(
         trials = np.searchsorted(np.cumsum(nearest), rng.random(4) * 0.999999 * nearest.sum())
     models = []
     for kind, size in plan:
-        if size > 2 and size * (k + 2) > data.size / 2:
-            continue
         if kind in ("scaled", "concentric"):
             means = np.tile(np.median(u, axis=1), (size, 1))
             shells = np.array_split(np.sort(np.mean((u.T - means[0]) ** 2, axis=1)), size)
@@ -187,8 +187,8 @@ def _expectations(model: Model, data: Whitened, turn: bool) -> list[Array]:
     size, k = model.means.shape
     roots = np.linalg.cholesky(model.covariances)
     inverses = np.linalg.inv(roots)
-    parts = []
-    for rows in blocks(len(data.masses), size * k):
+    totals: list[Array] = []
+    for rows in blocks(len(data.masses), min(size * k, 128)):
         z, masses = data.points[:, rows], data.masses[rows]
         u = model.basis.T @ z
         log_g, shares, residuals = _posterior(model, inverses, u)
@@ -199,8 +199,8 @@ def _expectations(model: Model, data: Whitened, turn: bool) -> list[Array]:
         if turn:
             psi = u * masses - inverses.reshape(-1, k).T @ weighted.reshape(size * k, -1)
             part += [z @ psi.T, (psi / masses) @ psi.T]
-        parts.append(part)
-    gain, weights, first, second, *rest = (np.sum(p, axis=0) for p in zip(*parts, strict=True))
+        totals = [a + b for a, b in zip(totals, part, strict=True)] if totals else part
+    gain, weights, first, second, *rest = totals
     first = first[:, :, None] / weights[:, None, None]
     second = _floored(second / weights[:, None, None]) - first * first.transpose(0, 2, 1)
     means = model.means + (roots @ first)[:, :, 0]

@@ -22,8 +22,8 @@ Line = Callable[[Sample], Density]
 SIZES: dict[Kind, tuple[int, ...]] = {
     "scaled": (2, 3, 4, 6),
     "concentric": (2, 3),
-    "free": (2, 3, 4, 6, 9, 13, 20, 30),
-    "tied": (2, 3, 4, 6, 9, 13, 20, 30, 45),
+    "free": (2, 3, 4, 6, 9, 13, 20, 30, 45, 70),
+    "tied": (2, 3, 4, 6, 9, 13, 20, 30, 45, 70),
 }
 HOPELESS = 30.0  # a model that is this far behind in merit gets no more work
 MOST_ROWS = 40_000  # for trying sizes; the mixtures that are kept then see every row

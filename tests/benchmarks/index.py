@@ -1,0 +1,201 @@
+"""Accuracy, speed and memory of `multi_index`, and of `fit` on tables."""
+
+import argparse
+import time
+import tracemalloc
+import warnings
+
+import numpy as np
+from scipy import stats
+from sklearn.decomposition import FastICA
+
+import densagg
+from densagg.datasets import hidden_signal
+from densagg.datasets.signals import signals
+from densagg.densities import Mixture, NormalMixture, as_density
+from densagg.theory import squared_distance
+from tests.benchmarks import peers, report
+
+NAMES = list(signals())
+SHAPES = [(5, 2000, 6), (10, 2000, 6), (20, 4000, 3)]  # d, n, replications
+COMMAND = "python -m tests.benchmarks.index"
+
+
+def problems(name, d, n, replications):
+    """Pairs of a hidden signal and a sample from it, each with its own affine map."""
+    for replication in range(replications):
+        rng = np.random.default_rng([2005, NAMES.index(name), d, replication])
+        truth = hidden_signal(name, d, rng)
+        yield truth, truth.sample(n, rng)
+
+
+def mixture_search(x, most=10):
+    """The least BIC among mixtures of 1 to `most` components, with full or tied covariances."""
+    with warnings.catch_warnings(action="ignore"):
+        sizes = range(1, most + 1)
+        fits = [peers.best_mixture(x, sizes, covariance_type=kind) for kind in ("full", "tied")]
+    return min(fits, key=lambda fit: fit.bic(x))
+
+
+def cell(values):
+    return report.with_error(*report.mean_and_error(values))
+
+
+def ratio(losses, baseline):
+    return report.with_error(*report.geometric_mean(losses, baseline))
+
+
+def against_mixtures():
+    ours, theirs = np.full((2, len(NAMES), len(SHAPES), 6), np.nan)
+    for i, name in enumerate(NAMES):
+        for j, shape in enumerate(SHAPES):
+            for r, (truth, x) in enumerate(problems(name, *shape)):
+                ours[i, j, r] = truth.relative_error(densagg.fit(x).logpdf)
+                theirs[i, j, r] = truth.relative_error(mixture_search(x).score_samples)
+    header, rows = ["Signal"], [[name] for name in [*NAMES, "Geometric mean"]]
+    for j, (d, n, replications) in enumerate(SHAPES):
+        a, b = ours[:, j, :replications], theirs[:, j, :replications]
+        header += [f"`fit`, d = {d}, n = {n:,}", "Ratio"]
+        for row, mine, other in zip(rows, [*a, a], [*b, b], strict=True):
+            row += [ratio(mine, None), ratio(other, mine)]
+    return [
+        "**Hidden signals.** The relative error of `fit`, and the ratio to it of the error of "
+        "scikit-learn's best mixture by BIC (1 to 10 components, full or tied covariances). "
+        "A ratio above 1 favours `fit`. There are 6 samples in each case, and 3 at d = 20.",
+        report.table(header, rows),
+        f"Over all cases the ratio is **{ratio(theirs.reshape(-1, 6), ours.reshape(-1, 6))}**.",
+    ]
+
+
+def against_the_floor(d=50, n=10_000, replications=3):
+    floor, rows = d * (d + 6) / (8 * n), []
+    for name in NAMES:
+        fits = [(truth, densagg.fit(x)) for truth, x in problems(name, d, n, replications)]
+        errors = np.array([truth.relative_error(p.logpdf) for truth, p in fits])
+        right = sum(p.dimension == truth.dimension for truth, p in fits)
+        rows.append([name, cell(errors), cell(errors / floor), f"{right} of {replications}"])
+    return [
+        f"**Fifty columns.** At d = {d} and n = {n:,}, fitting a normal density to normal data "
+        f"already has a relative error of about d(d + 6)/(8n) = {floor:.3f}.",
+        report.table(["Signal", "Error of `fit`", "Times the floor", "Right dimension"], rows),
+    ]
+
+
+def unequal_mixture(d, size, distance, rng):
+    """Normal components whose covariances differ in every direction."""
+    parts = []
+    for axes in stats.ortho_group.rvs(d, size=size, random_state=rng):
+        covariance = axes * np.exp(rng.uniform(-1.2, 1.2, d)) @ axes.T
+        parts.append(NormalMixture(1, rng.normal(0, distance / np.sqrt(d), d), covariance))
+    return Mixture(rng.dirichlet(np.full(size, 8)), tuple(parts))
+
+
+def false_model(replications=6):
+    rows = []
+    for d, n in [(3, 2000), (10, 2000), (20, 4000)]:
+        for size, distance, label in [(2, 0, "2, with one mean"), (4, 6, "4, well apart")]:
+            errors = []
+            for replication in range(replications):
+                rng = np.random.default_rng([d, size, replication])
+                truth = unequal_mixture(d, size, distance, rng)
+                x = truth.sample(n, rng)
+                fits = densagg.fit(x), as_density(mixture_search(x))
+                errors.append([squared_distance(p, truth) / truth.squared_norm() for p in fits])
+            ours, theirs = np.transpose(errors)
+            rows.append([label, d, f"{n:,}", cell(ours), cell(theirs), ratio(ours, theirs)])
+    return [
+        "**Where the model is false.** The truth is a normal mixture whose covariances differ in "
+        f"every direction, so it is of scikit-learn's own family. {replications} samples each.",
+        report.table(["Components", "d", "n", "`fit`", "scikit-learn", "`fit` over it"], rows),
+    ]
+
+
+def fast_ica(x, k, contrast):
+    """FastICA with all components, of which the k least normal are kept."""
+    with warnings.catch_warnings(action="ignore"):
+        ica = FastICA(fun=contrast, whiten="unit-variance", random_state=0).fit(x)
+    g = {
+        "logcosh": lambda s: np.log(np.cosh(s)),
+        "exp": lambda s: np.exp(-(s**2) / 2),
+        "cube": lambda s: s**4,
+    }[contrast]
+    departures = np.abs(g(ica.transform(x)).mean(axis=0) - stats.norm.expect(g, lb=-9, ub=9))
+    return ica.components_[np.argsort(-departures)[:k]].T
+
+
+def spaces(d=10, n=2000, replications=30):
+    rows, total = [], 0
+    for name in NAMES:
+        right, ours, theirs = 0, [], []
+        for truth, x in problems(name, d, n, replications):
+            p, k = densagg.multi_index(x), truth.dimension
+            right += p.dimension == k
+            ours.append(truth.subspace_error(p.basis[:, :k]))
+            bases = [fast_ica(x, k, contrast) for contrast in ("logcosh", "exp", "cube")]
+            theirs.append([truth.subspace_error(basis) for basis in bases])
+        best = min(np.transpose(theirs), key=np.mean)
+        rows.append([name, k, right, cell(ours), cell(best), ratio(np.array(ours), best)])
+        total += right
+    normal = [np.random.default_rng([d, r]).normal(size=(n, d)) for r in range(100)]
+    zeros = sum(densagg.multi_index(x).dimension == 0 for x in normal)
+    header = ["Signal", "Dimension", f"Right, of {replications}", "Ours", "FastICA", "Ours over it"]
+    return [
+        f"**The space itself**, by `multi_index` at d = {d} and n = {n:,}. The error is the mean "
+        "squared sine of the angles to the true space. FastICA fits all components, is told the "
+        "true dimension, and has the best of its three contrasts for each signal.",
+        report.table(header, rows),
+        f"The dimension was right in **{total} of {replications * len(NAMES)}** runs. "
+        f"Normal data got dimension 0 in **{zeros} of {len(normal)}**.",
+    ]
+
+
+def seconds(function, *arguments):
+    start = time.perf_counter()
+    function(*arguments)
+    return time.perf_counter() - start
+
+
+def speed():
+    rows = []
+    for d, n, names, replications in [(10, 2000, NAMES, 2), (50, 10_000, "AD", 1)]:
+        samples = [x for name in names for _, x in problems(name, d, n, replications)]
+        functions = densagg.multi_index, densagg.fit, mixture_search
+        times = np.array([[seconds(f, x) for x in samples] for f in functions])
+        ratios = times[2] / times[0]
+        rows.append([f"{d} × {n:,}", len(samples), *map(cell, times), cell(ratios)])
+    header = ["d × n", "Samples", "`multi_index`", "`fit`", "Mixture search", "Search over ours"]
+    growth = []
+    for d, n in [(10, 10**3), (10, 10**4), (10, 10**5), (10, 10**6), (200, 10**5)]:
+        _, x = next(problems("D", d, n, 1))
+        tracemalloc.start()
+        densagg.multi_index(x)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        took = seconds(densagg.multi_index, x)
+        growth.append([f"{d} × {n:,}", f"{took:.2f}", f"{x.nbytes / 1e6:.1f}", f"{peak / 1e6:.0f}"])
+    return [
+        "**Seconds on hidden signals.** The mixture search fits 1 to 10 components, with full and "
+        "with tied covariances. The last column is its time over that of `multi_index`.",
+        report.table(header, rows),
+        "**Growth of `multi_index`**, in single runs on signal D.",
+        report.table(["d × n", "Seconds", "Input, MB", "Peak allocated, MB"], growth),
+    ]
+
+
+def main():
+    parts = {
+        "accuracy": ("index", [against_mixtures, against_the_floor, false_model, spaces]),
+        "speed": ("index-speed", [speed]),
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=parts, help="run one part")
+    only = parser.parse_args().only
+    for part, (name, sections) in parts.items():
+        if only in (None, part):
+            blocks = [block for section in sections for block in section()]
+            command = f"{COMMAND} --only {part}"
+            report.write(name, blocks, command=command, packages=("scikit-learn",))
+
+
+if __name__ == "__main__":
+    main()
