@@ -79,7 +79,7 @@ def least_squares(cells: Cells, features: Array, offsets: Array, penalty: Array)
     )
     target = np.log((counts + 0.01) / widths * cells.widths) - offsets
     weights = (counts + 0.01) * np.where(cells.beyond.any(axis=0), 0.05, 1)
-    weights = weights * (offsets > np.log(cells.widths) - 30)
+    weights = weights * (offsets > np.log(1e-13 * cells.widths))  # not beyond a cut
     moments = _times(features, weights * target)[..., None]
     return solve(_weighted_gram(features, weights) + penalty, moments)[..., 0]
 

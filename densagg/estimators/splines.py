@@ -21,6 +21,8 @@ def splines(cells: Cells) -> list[Family]:
     a large λ leaves a normal density. Each λⱼ is set to the number of parameters that the
     data determine near j, over the sum of squares of the differences near j.
     """
+    if len(cells.counts[cells.inner]) < 6:
+        return []  # too few counts to choose a penalty
     size = int(np.clip(9 * cells.size**0.2, 16, 100))
     models = [
         (scale + name, _basis(cells, u, size), log_slope + cut, ends, 0.15 if scale else 0.4)

@@ -1,0 +1,172 @@
+"""The steps of `fit`, each against a slow and plain route to the same number."""
+
+from itertools import pairwise, product
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import integrate, optimize, special, stats
+from scipy.interpolate import BSpline
+
+from densagg.densities.student import Student
+from densagg.estimators.blend import average
+from densagg.estimators.cells import bin_sample
+from densagg.estimators.curves import curves
+from densagg.estimators.mixtures import _model, mixtures
+from densagg.estimators.parabolas import parabolas
+from densagg.estimators.poisson import Family, effective_parameters, log_linear, maximise
+from densagg.estimators.smoothers import kernels
+from densagg.estimators.splines import _basis
+from densagg.estimators.steps import _posterior
+from densagg.sample import read
+from densagg.ties import untie
+
+
+def best_masses(families, name, cells):
+    (expected,) = (family.expected for family in families if family.name == name)
+    masses = expected / expected.sum(axis=1, keepdims=True)
+    return masses[np.argmax(np.log(masses) @ cells.counts)]
+
+
+@pytest.mark.parametrize("bounds", [None, (0, None)])
+def test_cells_count_as_numpy_does(bounds, rng):
+    x = rng.lognormal(size=3000)
+    cells = bin_sample(read(x, bounds=bounds))
+    edges = cells.raw_edges[cells.inner.start : cells.inner.stop + 1]
+    assert_allclose(cells.counts[cells.inner], np.histogram(x, edges)[0], atol=1e-9)
+    assert cells.size == pytest.approx(3000)
+    assert cells.raw_edges[[cells.inner.start, cells.inner.stop]].tolist() == [x.min(), x.max()]
+    assert (cells.raw_edges[0] == 0) == (bounds is not None)
+
+
+def test_cells_never_divide_a_rounding_interval(rng):
+    cells = bin_sample(untie(read(25 * rng.poisson(40, 50_000))).sample)
+    assert_allclose(cells.raw_edges / 25 % 1, 0.5)
+
+
+def test_cells_close_in_on_a_jump(rng):
+    x = np.r_[rng.uniform(0, 1, 150_000), rng.uniform(1, 3, 50_000)]
+    assert abs(bin_sample(read(x)).raw_edges - 1).min() < 3e-4  # a cell there is 5e-3 wide or more
+
+
+def test_scoring_finds_the_penalised_optimum(rng):
+    t = np.linspace(-1, 1, 30)
+    features, counts = np.array([t**0, t, t**2]), rng.poisson(50 * np.exp(t - t**2))
+    penalty = np.diag([0.0, 40, 90])
+
+    def loss(theta):
+        logs = theta @ features
+        return np.exp(logs).sum() - counts @ logs + theta @ penalty @ theta / 2
+
+    model = log_linear(features[None], np.zeros(30))
+    theta, expected, information = maximise(model, np.zeros((1, 3)), penalty, counts, 30)
+    assert loss(theta[0]) < optimize.minimize(loss, [3, 0, 0]).fun + 0.15  # it stops at about 0.1
+    root = features * np.sqrt(expected)
+    hat = root.T @ np.linalg.inv(root @ root.T + penalty) @ root
+    assert_allclose(effective_parameters(information, penalty), np.trace(hat) - 1, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "law"),
+    [
+        ("normal", stats.norm()),
+        ("logistic", stats.logistic()),
+        ("Laplace", stats.laplace()),
+        ("Student's t", stats.t(4)),
+        ("gamma", stats.gamma(3)),
+        ("lognormal", stats.lognorm(0.6)),
+        ("beta", stats.beta(2, 3)),
+        ("triangular", stats.triang(0.3)),
+        ("exponential, cut on the left", stats.expon()),
+        ("normal, cut at both ends", stats.truncnorm(-1, 2)),
+    ],
+)
+def test_each_curve_recovers_the_law_it_is_named_after(name, law):
+    cells = bin_sample(read(law.ppf((np.arange(4000) + 0.5) / 4000)))
+    fitted = np.cumsum(best_masses(curves(cells), name, cells))
+    assert_allclose(fitted, law.cdf(cells.raw_edges[1:]), atol=0.005)
+
+
+def test_mixture_derivatives_match_differences(rng):
+    cells, theta = bin_sample(read(rng.normal(size=200))), np.array([4, 5, -1, 1, 0.1, 0.3])
+    up, down = (_model(cells, theta + step * np.eye(6))[0] for step in (1e-6, -1e-6))
+    assert_allclose(_model(cells, theta[None])[1][0], (up - down) / 2e-6, atol=1e-6)
+
+
+def test_a_mixture_is_recovered():
+    q = (np.arange(3000) + 0.5) / 3000
+    wide, narrow = stats.norm(0, 1), stats.norm(1.5, 0.3)
+    cells = bin_sample(read(np.r_[wide.ppf(q), narrow.ppf(q[1::3])]))
+    fitted = np.cumsum(best_masses(mixtures(cells), "mixture of 2 normals", cells))
+    t = cells.raw_edges[1:]
+    assert_allclose(fitted, 0.75 * wide.cdf(t) + 0.25 * narrow.cdf(t), atol=0.003)
+
+
+def test_the_spline_basis_is_scipys(rng):
+    cells = bin_sample(read(rng.normal(size=200)))
+    t = cells.middles[cells.inner]
+    knots = t[0] + np.ptp(t) * (1.08 * np.arange(-3, 17) / 13 - 0.04)
+    expected = BSpline.design_matrix(t, knots, 3).toarray().T
+    assert_allclose(_basis(cells, cells.middles, 16)[:, cells.inner], expected, atol=1e-10)
+
+
+def test_the_step_function_averages_over_every_partition(rng):
+    counts, widths = np.array([9.0, 7, 0, 1, 12, 3, 4]), rng.uniform(0.5, 1.5, 7)
+    rate = widths.sum() / counts.sum()
+    logs, heights, pieces = [], [], []
+    for jumps in product([False, True], repeat=6):
+        starts = np.flatnonzero([True, *jumps])
+        k, w = np.add.reduceat(counts, starts), np.add.reduceat(widths, starts)
+        logs.append(np.sum(np.log(2 / 7 * rate / (w + rate) ** (k + 1)) + special.gammaln(k + 1)))
+        heights.append(np.repeat((k + 1) / (w + rate), np.diff([*starts, 7])))
+        pieces.append(len(starts))
+    mean, count = _posterior(counts, widths)
+    assert_allclose(mean, special.softmax(logs) @ heights)
+    assert_allclose(count, special.softmax(logs) @ pieces)
+
+
+def test_the_binned_kernel_estimate_is_near_the_direct_sum(rng):
+    x = rng.normal(size=1000)
+    cells = bin_sample(read(x))
+    (family,) = kernels(cells)
+    h = 1.2 * 1000**-0.2 * cells.unit
+    direct = stats.norm.cdf(cells.raw_edges[1:, None], x, h).sum(axis=1)
+    assert_allclose(np.cumsum(family.expected[-1]), direct, atol=1)  # of 1000
+
+
+def test_weights_follow_the_formula(rng):
+    cells = bin_sample(read(rng.normal(size=30)))
+    masses = cells.widths * stats.norm.pdf(cells.middles, [[0], [0.2], [-0.1]])
+    masses /= masses.sum(axis=1, keepdims=True)
+    families = [Family("a", 3, 7 * masses[:2], np.array([1, 2])), Family("b", 1, masses[2:], 0.5)]
+    w = [1.5, 1.5, 1] * np.prod(masses ** (cells.counts / 2), axis=1) * np.exp([-1, -2, -0.5])
+    w /= w.sum()
+    mean, totals = average(cells, families)
+    assert_allclose(mean, w @ masses)
+    assert_allclose(totals, [w[0] + w[1], w[2]])
+
+
+def test_parabolas_keep_any_masses_and_stay_positive(rng):
+    for _ in range(50):
+        edges, masses = np.cumsum(rng.lognormal(0, 2, 13)), special.softmax(rng.normal(0, 4, 12))
+        p = parabolas(edges, masses)
+        assert_allclose(np.diff(p.cdf(edges)), masses, atol=1e-14)
+        values = np.polynomial.polynomial.polyval(np.linspace(0, 1, 101), p.coefficients.T)
+        assert (values.T / (masses / np.diff(edges))).min() > -1e-12
+
+
+def test_parabolas_follow_a_smooth_density_and_keep_a_jump():
+    edges, t = np.linspace(-4, 4, 81), np.linspace(-3, 3, 1001)
+    p = parabolas(edges, np.diff(stats.norm.cdf(edges)))
+    assert_allclose(p.pdf(t), stats.norm.pdf(t), atol=2e-4)
+    p = parabolas(edges, np.repeat([0.02, 0.005], 40))
+    assert_allclose(p.pdf(t + 1e-9), np.where(t < 0, 0.2, 0.05), rtol=0.07)
+
+
+def test_student_is_scipys():
+    p, law, t = Student(3.0, 0.5), stats.t(4, 3, 0.5), np.array([-1e9, -2, 3, 3.4, 50])
+    assert_allclose(p.logpdf(t), law.logpdf(t))
+    assert_allclose(p.cdf(t), law.cdf(t))
+    halves = pairwise([-np.inf, 3, np.inf])
+    square = sum(integrate.quad(lambda u: law.pdf(u) ** 2, a, b)[0] for a, b in halves)
+    assert p.squared_norm() == pytest.approx(square)

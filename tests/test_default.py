@@ -1,0 +1,92 @@
+"""`fit` on the line: its accuracy, its looks, its tails, and what it reports."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+
+from densagg import datasets, fit, kde
+
+TRUTHS = datasets.test_densities()
+
+
+def test_fit_has_well_under_the_error_of_a_kernel_estimate(rng):
+    ratios = []
+    for truth in TRUTHS.values():
+        samples = [truth.sample(2000, rng) for _ in range(2)]
+        ours, theirs = (
+            sum(datasets.integrated_squared_error(estimate(x), truth) for x in samples)
+            for estimate in (fit, kde)
+        )
+        ratios.append(ours / theirs)
+    assert stats.gmean(ratios) < 0.45 and max(ratios) < 1.5
+
+
+@pytest.mark.parametrize("law", [stats.norm(), stats.gamma(4), stats.t(5), stats.gumbel_r()])
+def test_smooth_data_seldom_show_a_false_bump(law, rng):
+    t = np.linspace(*law.ppf([0.001, 0.999]), 1000)
+    curves = np.array([fit(law.rvs(500, random_state=rng)).pdf(t) for _ in range(15)])
+    # A curve with one mode climbs and descends by twice its height at most.
+    detours = abs(np.diff(curves)).sum(axis=1) / (2 * curves.max(axis=1)) - 1
+    assert np.count_nonzero(detours > 0.02) <= 2
+
+
+def test_a_low_cliff_is_found_without_a_staircase(rng):
+    law, t = stats.truncnorm(-1, 2), np.linspace(-0.95, 1.95, 300)
+    p = fit(law.rvs(3000, random_state=rng))
+    assert p.pdf([-1.05, 2.1]).max() < 0.005
+    assert_allclose(p.pdf(t), law.pdf(t), atol=0.05)
+
+
+def test_a_jump_inside_the_support_stays_sharp(rng):
+    p = fit(np.r_[rng.uniform(0, 1, 3000), rng.uniform(1, 3, 1000)])
+    assert_allclose(p.pdf([0.98, 1.03]), [0.75, 0.125], rtol=0.15)
+
+
+@pytest.mark.parametrize("n", [2, 4, 10, 1000])
+def test_no_point_inside_the_bounds_is_impossible(n, rng):
+    x = rng.random(n)
+    assert np.isfinite(fit(x).logpdf([-1e300, -3, 1.5, 1e300])).all()
+    p = fit(x, bounds=(-1, 50))
+    assert np.isfinite(p.logpdf([-1, -0.5, 20, 50])).all()
+    assert (p.pdf([-1.001, 50.001]) == 0).all()
+    assert_allclose(p.cdf([-1, 50]), [0, 1], atol=1e-12)
+
+
+def test_the_tails_do_not_spoil_simulation(rng):
+    x = rng.normal(size=300)
+    assert fit(x).sample(100_000, rng).std() == pytest.approx(x.std(), rel=0.05)
+
+
+def test_ten_points_give_a_usable_estimate(rng):
+    truth = TRUTHS["gaussian"]
+    estimates = [fit(truth.sample(10, rng)) for _ in range(30)]
+    errors = [datasets.integrated_squared_error(p, truth, relative=True) for p in estimates]
+    assert np.median(errors) < 0.15
+
+
+def test_a_small_far_cluster_is_resolved_and_an_outlier_is_unlikely(rng):
+    x = np.r_[rng.normal(size=970), rng.normal(1e6, 1, 30), -1e9]
+    p = fit(x)
+    assert_allclose(p.pdf([0, 1e6]), np.array([0.97, 0.03]) * stats.norm.pdf(0), rtol=0.4)
+    assert p.logpdf(x).argmin() == 1000
+
+
+def test_heavy_rows_make_no_spikes(rng):
+    for _ in range(10):
+        x = rng.normal(1.3, 1, 1000)
+        assert fit(x, weights=np.exp(-1.3 * x)).pdf(np.linspace(-4, 4, 2000)).max() < 0.6
+
+
+@pytest.mark.parametrize("x", [range(10), [2, 4, 5, 6, 6, 7, 7, 9, 9, 10], [1] * 20 + [2, 3] * 20])
+def test_exact_ties_between_choices_do_not_depend_on_the_units(x):
+    t = np.unique(x) + 0.001
+    assert_allclose(7.3 * fit(7.3 * np.array(x)).pdf(7.3 * t), fit(x).pdf(t), rtol=1e-6)
+
+
+def test_the_result_says_what_was_chosen(rng):
+    p = fit(np.r_[rng.normal(-3, 1, 400), rng.normal(3, 0.5, 400), np.zeros(200)])
+    shares = dict(zip(p.names, p.coefficients, strict=True))
+    assert p.names[0] == "mixture of 2 normals" and p.names[0] in repr(p)
+    assert shares["point masses"] == pytest.approx(0.2, abs=0.005)
+    assert p.coefficients.sum() == pytest.approx(1) and (np.diff(p.coefficients) <= 0).all()
