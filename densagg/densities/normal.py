@@ -68,6 +68,12 @@ class NormalMixture(Density):
             result = gauss.log_sum(self._centres, self.weights, t)
         return result - np.log(np.diag(self._root)).sum()
 
+    def _rough_pdf(self, points: Array) -> Array:
+        """The density without the care for its relative error in the tails, for integrals."""
+        if self._expansion is None:
+            return self._pdf(points)
+        return self._expansion._pdf(self._standardise(points)) / self._h
+
     def _cdf(self, t: Array) -> Array:
         z = self._standardise(t[:, None])
         if self._expansion is not None:

@@ -64,7 +64,7 @@ def _of_terms(p: Density, q: Density) -> float:
         # ∫ N(x - a; S) N(x - b; T) dx = N(a - b; S + T)
         few, many = sorted((p, q), key=lambda f: len(f.weights))
         smoothed = NormalMixture(many.weights, many.means, p.covariance + q.covariance)
-        return float(np.sum(few.weights * smoothed._pdf(few.means)))
+        return float(np.sum(few.weights * smoothed._rough_pdf(few.means)))
     if isinstance(p, ProductKernel) and p is q:
         return p.squared_norm()
     if isinstance(p, Independent) and isinstance(q, Independent):
