@@ -1,0 +1,166 @@
+import numpy as np
+import pytest
+from scipy import spatial, stats
+from sklearn.mixture import GaussianMixture
+
+from densagg import datasets, fit, multi_index
+from densagg.datasets.signals import signals
+from densagg.densities import Mixture, NormalMixture, as_density
+from densagg.index.directions import Waves
+from densagg.index.mixtures import Model, improve
+from densagg.index.product import Product
+from densagg.index.whitening import whiten
+from densagg.sample import read
+from densagg.theory import squared_distance
+
+both = pytest.mark.parametrize("estimate", [multi_index, fit])
+
+
+def problem(name, d=10, n=2000):
+    truth = datasets.hidden_signal(name, d, rng=0)
+    return truth, truth.sample(n, rng=1)
+
+
+@pytest.mark.parametrize("name", signals())
+def test_finds_the_hidden_space(name):
+    truth, x = problem(name)
+    p = multi_index(x)
+    assert p.dimension == truth.dimension
+    assert truth.subspace_error(p.basis) < 0.03  # a random space has 0.7 or more
+    # A normal density alone costs 0.01, and an edge in the plane ten times as much.
+    assert truth.relative_error(p.logpdf, 5000) < (0.17 if name in "CD" else 0.06)
+    np.testing.assert_allclose(p.transform(x), (x - p.centre) @ p.basis)
+
+
+@both
+def test_normal_data_have_no_index_space(estimate):
+    x = np.random.default_rng(0).normal(size=(1000, 4)) @ np.tri(4) + 7
+    p = estimate(x)
+    assert p.dimension == 0
+    assert p.transform(x).shape == (1000, 0)
+    normal = stats.multivariate_normal(x.mean(axis=0), np.cov(x.T, bias=True))
+    np.testing.assert_allclose(p.logpdf(x), normal.logpdf(x))
+
+
+def test_an_affine_map_changes_nothing():
+    _, x = problem("curved", d=5)
+    matrix = np.random.default_rng(2).normal(size=(5, 5)) * np.geomspace(1e-4, 1e4, 5)
+    moved = multi_index(x @ matrix + 3).logpdf(x @ matrix + 3) + np.linalg.slogdet(matrix)[1]
+    # Single-precision starts round differently, and EM stops short of convergence.
+    assert np.abs(moved - multi_index(x).logpdf(x)).mean() < 0.05
+
+
+def test_finds_the_planes_of_randu():
+    p = multi_index(datasets.randu())
+    assert p.dimension == 1
+    np.testing.assert_allclose(p.basis[:, 0] / p.basis[2, 0], [9, -6, 1], atol=0.01)
+
+
+def test_separates_the_penguins():
+    birds = datasets.penguins()
+    x = birds[["bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g"]]
+    u = multi_index(x).transform(x)
+    nearest = spatial.KDTree(u).query(u, k=2)[1][:, 1]
+    assert np.mean(birds["species"][nearest] == birds["species"]) > 0.95
+
+
+def test_fit_matches_a_mixture_where_the_model_is_false():
+    spreads = np.geomspace(0.3, 3, 6)
+    parts = [NormalMixture(1, np.full(6, m), np.diag(spreads**m)) for m in (-1, 1)]
+    truth = Mixture([0.5, 0.5], parts)
+    x = truth.sample(2000, rng=0)
+    peer = as_density(GaussianMixture(2, random_state=0).fit(x))
+    assert squared_distance(fit(x), truth) < 1.25 * squared_distance(peer, truth)
+
+
+@both
+@pytest.mark.parametrize("name", ["bounded", "ring", "mixed"])
+def test_mass_norm_and_draws_agree(estimate, name):
+    _, x = problem(name, d=3, n=1000)
+    p = estimate(x)
+    wide = stats.multivariate_normal(x.mean(axis=0), 2 * np.cov(x.T), seed=0)
+    t = wide.rvs(30_000)
+    # Both Monte Carlo means have standard errors below 1%.
+    assert np.mean(p.pdf(t) / wide.pdf(t)) == pytest.approx(1, abs=0.04)
+    assert p.pdf(p.sample(30_000, rng=0)).mean() == pytest.approx(p.squared_norm(), rel=0.03)
+
+
+@both
+@pytest.mark.parametrize(("rows", "shift"), [(1, 1e12), (30, -9999), (200, 1e6), (500, 1e9)])
+def test_far_rows_do_not_blur_the_rest(estimate, rows, shift):
+    x = np.random.default_rng(0).normal(size=(1000, 3))
+    x[:rows, 1] += shift
+    p = estimate(x)
+    assert p.pdf(np.zeros(3)) == pytest.approx((1 - rows / 1000) / (2 * np.pi) ** 1.5, rel=0.15)
+    assert np.isfinite(p.logpdf(x)).all()
+
+
+@both
+def test_a_heavy_tailed_column(estimate):
+    rng = np.random.default_rng(0)
+    p = estimate(np.c_[rng.normal(size=(2000, 2)), rng.standard_cauchy(2000)])
+    assert p.pdf(np.zeros(3)) == pytest.approx(1 / (2 * np.pi**2), rel=0.2)
+
+
+@both
+def test_weights_can_create_the_signal(estimate):
+    x = np.random.default_rng(0).normal(size=(4000, 4))
+    p = estimate(x, weights=np.minimum(x[:, 2] ** 2, 2))
+    assert p.dimension == 1
+    assert abs(p.basis[2, 0]) > 0.99 * np.linalg.norm(p.basis)
+
+
+@both
+@pytest.mark.parametrize("d", [2, 20])
+def test_the_stated_number_of_rows_is_enough(estimate, d):
+    x = np.random.default_rng(0).normal(size=(2 * d + 4, d))
+    assert np.isfinite(estimate(x).logpdf(x)).all()
+    with pytest.raises(ValueError, match=f"at least {len(x)} rows"):
+        estimate(x[1:])
+
+
+@pytest.mark.parametrize("search", ["pursuit", "net"])
+@pytest.mark.parametrize("k", [0, 1, 2])
+def test_a_given_dimension_is_kept(search, k):
+    p = multi_index(problem("bounded", d=2, n=200)[1], search=search, dimension=k)
+    assert p.basis.shape == (2, k)
+    assert (p.index_density.ndim if k else 0) == p.projected.shape[1] == k
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [({"search": "grid"}, "search"), ({"dimension": 3}, "0 to 2"), ({"radius": 0.1}, "net")],
+)
+def test_bad_options_are_named(options, cause):
+    with pytest.raises(ValueError, match=cause):
+        multi_index(problem("A", d=2, n=50)[1], **options)
+
+
+def test_waves_match_the_direct_sums():
+    rng = np.random.default_rng(0)
+    z, masses, omega = rng.normal(size=(3, 50)), rng.dirichlet(np.ones(50)), rng.normal(size=(4, 3))
+    cos, sin, z_cos, z_sin = Waves(z, masses)(omega.astype(np.float32))
+    terms = np.exp(1j * omega @ z) * masses
+    np.testing.assert_allclose((cos + 1j * sin)[:, 0], terms.sum(axis=1), atol=1e-5)
+    np.testing.assert_allclose(z_cos + 1j * z_sin, terms @ z.T, atol=1e-5)
+
+
+def test_em_agrees_with_scikit_learn():
+    data = whiten(read(problem("A", d=2)[1]))
+    peer = GaussianMixture(4, covariance_type="tied", tol=1e-8, random_state=0).fit(data.points.T)
+    start = Model(
+        np.eye(2), "tied", peer.weights_, 0.8 * peer.means_, np.array([np.eye(2) / 3] * 4)
+    )
+    model = improve(start, data, 50)
+    np.testing.assert_allclose(model.means, peer.means_, atol=2e-3)
+    normal = stats.norm.logpdf(data.points).sum(axis=0).mean()
+    assert model.gain == pytest.approx(peer.score(data.points.T) - normal, abs=1e-4)
+
+
+def test_a_product_along_oblique_directions_has_the_right_jacobian():
+    matrix = np.array([[1, 0.6, 0], [0, 0.8, 0], [0, 0, 1]])
+    line = "tied", np.ones(1), np.ones((1, 1)), np.full((1, 1, 1), 0.25)
+    product = Product(tuple(Model(matrix[:, [j]], *line) for j in range(2)))
+    z = np.random.default_rng(0).normal(size=(20, 3))
+    exact = stats.norm.logpdf(z @ matrix, [1, 1, 0], [0.5, 0.5, 1]).sum(axis=1) + np.log(0.8)
+    np.testing.assert_allclose(product.log_ratio(z.T) + stats.norm.logpdf(z).sum(axis=1), exact)
