@@ -10,10 +10,11 @@ import zlib
 from pathlib import Path
 
 import numpy as np
+from scipy import stats
 
 import densagg
 from densagg import datasets
-from densagg.densities import Piecewise
+from densagg.densities import Mixture, Piecewise, as_density
 
 from . import likelihood, peers, report
 
@@ -22,6 +23,31 @@ REPLICATIONS = {50: 20, 200: 20, 2000: 20, 100_000: 2}
 OURS = {"densagg `fit`": densagg.fit, "densagg `kde`": densagg.kde}
 FIT, KDE = OURS
 SHEATHER_JONES = "R bw.SJ"
+
+
+def fresh_densities():
+    """Ten densities of other families, chosen after `fit` was fixed. Do not tune on them."""
+    single = {
+        "Gumbel": stats.gumbel_r(),
+        "Weibull(1.5)": stats.weibull_min(1.5),
+        "skew normal(6)": stats.skewnorm(6),
+        "Pareto(2)": stats.pareto(2),
+        "inverse Gaussian": stats.invgauss(1),
+        "exp(-x⁴)": stats.gennorm(4),
+        "trapezoid": stats.trapezoid(0.1, 0.6),
+    }
+    mixed = {
+        "Rayleigh and log-logistic": ([0.6, 0.4], [stats.rayleigh(), stats.fisk(8, scale=5)]),
+        "three raised cosines": (
+            [0.5, 0.3, 0.2],
+            [stats.cosine(0, 1), stats.cosine(3, 0.5), stats.cosine(5, 0.2)],
+        ),
+        "sawtooth": ([0.5, 0.3, 0.2], [stats.triang(1, start) for start in range(3)]),
+    }
+    return {name: as_density(law) for name, law in single.items()} | {
+        name: Mixture(shares, [as_density(law) for law in laws])
+        for name, (shares, laws) in mixed.items()
+    }
 
 
 def draw(name, truth, n):
@@ -133,6 +159,7 @@ def write(name, blocks):
 def main():
     suites = {
         "standard": (datasets.test_densities, list(REPLICATIONS)),
+        "fresh": (fresh_densities, [50, 200, 2000]),
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=[*suites, "real"], help="run one part")

@@ -14,7 +14,7 @@ from densagg import datasets
 from . import peers, report
 
 FOLDS = 5
-PYTHON_PEERS = ["SciPy", "statsmodels", "KDEpy", "scikit-learn KDE", "scikit-learn mixture"]
+PYTHON_PEERS = ["SciPy", "statsmodels", "KDEpy", "scikit-learn"]
 
 
 def columns():
@@ -81,7 +81,7 @@ def differences(name, x, unit, ours, cache):
     with np.load(path) as stored:
         usable = [setting for setting in stored if np.isfinite(stored[setting]).all()]
         for setting in sorted(usable, key=lambda s: -stored[s].mean()):
-            scores.setdefault(setting.split(":")[0], stored[setting])
+            scores.setdefault(setting.split()[0].rstrip(":"), stored[setting])
     reference = scores.pop(next(iter(ours)))
     return reference, {method: values - reference for method, values in scores.items()}
 

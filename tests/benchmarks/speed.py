@@ -130,7 +130,11 @@ def jobs():
         *((f"`fit`, n = {power(n)}", bic, race_fit(n)) for n in (10**3, 10**5)),
     ]
     rows = [[job, peer, duration(b), duration(a), figure(b / a)] for job, peer, (a, b) in races]
-    return [report.table(["Job", "Peer", "Peer's time", "Our time", "Times faster"], rows)]
+    kernel = stats.gmean([b / a for _, peer, (a, b) in races if peer == isj])
+    return [
+        report.table(["Job", "Peer", "Peer's time", "Our time", "Times faster"], rows),
+        f"Over its four sizes, `kde` is {figure(kernel)} times faster in geometric mean.",
+    ]
 
 
 KERNELS = [partial(densagg.kde, bandwidth=h) for h in (0.1, 0.3)]
