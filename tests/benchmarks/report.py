@@ -24,7 +24,7 @@ def with_error(value, error):
     if not (np.isfinite(error) and error > 0):
         return f"{value:.3g}"
     decimals = min(6, max(0, 1 - math.floor(math.log10(error))))
-    return f"{value:.{decimals}f}\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}{error:.{decimals}f}"
+    return f"{value:.{decimals}f} ±\N{NO-BREAK SPACE}{error:.{decimals}f}"
 
 
 def mean_and_error(values):
