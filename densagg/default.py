@@ -12,6 +12,7 @@ from densagg.estimators.smoothers import kernels
 from densagg.estimators.splines import splines
 from densagg.estimators.steps import steps
 from densagg.index.table import fit_table
+from densagg.parallel import Workers
 from densagg.sample import Bounds, read
 from densagg.ties import untie
 
@@ -19,7 +20,7 @@ FITTERS = (curves, mixtures, splines, steps, kernels)
 
 
 def fit(
-    x: Any, *, weights: Any = None, bounds: Bounds = None, rng: Seed = 0, workers: Any = 1
+    x: Any, *, weights: Any = None, bounds: Bounds = None, rng: Seed = 0, workers: Workers = 1
 ) -> Estimate:
     r"""Estimate the density of a sample, with nothing to tune.
 
