@@ -16,10 +16,10 @@ from sklearn.base import (
 )
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from densagg.arrays import Array
+from densagg.arrays import Array, to_array
 from densagg.default import fit
 from densagg.index import multi_index
-from densagg.sample import Bounds
+from densagg.sample import Bounds, read
 
 __all__ = ["DensityEstimator", "IndexTransformer"]
 
@@ -31,18 +31,17 @@ def _rng(random_state: Any) -> Any:
 
 
 class _Estimator(BaseEstimator):
-    """What the two estimators share: checking their input, and scoring by `density_`."""
+    """What the two estimators share: checking their input, and scoring by `density_`.
+
+    What ``validate_data`` returns is not used, since it drops masks and reads text as numbers.
+    """
 
     density_: Any
 
-    def _training(self, X: Any, columns: int) -> Any:
-        X = validate_data(self, X, ensure_min_samples=2, ensure_min_features=columns)
-        names = getattr(self, "feature_names_in_", None)
-        return X if names is None else dict(zip(names, X.T, strict=True))
-
     def _query(self, X: Any) -> Array:
         check_is_fitted(self)
-        return validate_data(self, X, reset=False)
+        validate_data(self, X, reset=False)
+        return to_array(X, "X")[0]
 
     def score_samples(self, X: Any) -> Array:
         r"""The log density :math:`\log\hat p(x)` at each row."""
@@ -51,7 +50,9 @@ class _Estimator(BaseEstimator):
 
     def score(self, X: Any, y: Any = None, weights: Any = None) -> float:
         """The mean log density of the rows, as in scikit-learn's ``GaussianMixture``."""
-        return float(np.average(self.score_samples(X), weights=weights))
+        logs = self.score_samples(X)
+        kept = read(np.arange(len(logs)), weights, degenerate=True, numbered=True)
+        return float(kept.masses @ logs[kept.rows])
 
 
 class DensityEstimator(DensityMixin, _Estimator):
@@ -84,7 +85,7 @@ class DensityEstimator(DensityMixin, _Estimator):
 
     def fit(self, X: Any, y: Any = None, weights: Any = None) -> Self:
         """Estimate the density of the rows of `X`."""
-        X = self._training(X, columns=1)
+        validate_data(self, X, ensure_min_samples=2)
         self.density_ = fit(X, weights=weights, bounds=self.bounds, rng=_rng(self.random_state))
         return self
 
@@ -129,7 +130,8 @@ class IndexTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Estim
 
     def fit(self, X: Any, y: Any = None, weights: Any = None) -> Self:
         """Find the index space of the rows of `X`."""
-        X, rng = self._training(X, columns=2), _rng(self.random_state)
+        validate_data(self, X, ensure_min_samples=2, ensure_min_features=2)
+        rng = _rng(self.random_state)
         self.density_ = multi_index(X, dimension=self.dimension, weights=weights, rng=rng)
         self._n_features_out = self.density_.dimension
         return self

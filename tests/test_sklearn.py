@@ -62,3 +62,23 @@ def test_the_transformer_can_be_tuned_in_a_pipeline(penguins):
 def test_normal_data_leaves_no_columns():
     X = np.random.default_rng(0).normal(size=(500, 3))
     assert IndexTransformer().fit_transform(X).shape == (500, 0)
+
+
+@pytest.mark.parametrize("model", [DensityEstimator, IndexTransformer])
+def test_masks_and_text_are_not_read_as_numbers(model):
+    X = np.random.default_rng(0).normal(size=(50, 2))
+    masked = np.ma.masked_equal(X, X[3, 1])
+    text = pd.DataFrame({"a": X[:, 0], "g": np.arange(50).astype(str)})
+    for method in (model().fit, model().fit(X).score_samples):
+        with pytest.raises(ValueError, match="1 masked entry"):
+            method(masked)
+    with pytest.raises(TypeError, match="column 'g'"):
+        model().fit(text)
+
+
+def test_the_score_checks_its_weights_and_skips_rows_that_have_none():
+    model = DensityEstimator(bounds=(0, None)).fit(np.arange(20.0)[:, None])
+    X = [[-1], [2], [19]]
+    assert model.score(X, weights=[0, 3, 1]) == pytest.approx(model.score([[2], [2], [2], [19]]))
+    with pytest.raises(ValueError, match="negative"):
+        model.score(X, weights=[-1, -1, -1])
