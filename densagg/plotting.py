@@ -6,6 +6,7 @@ import numpy as np
 
 from densagg.arrays import Array, Columns
 from densagg.densities import Density, Estimate, IndexDensity, Mixture, NormalMixture, Piecewise
+from densagg.densities.independent import Independent
 from densagg.index.estimator import MultiIndex
 
 if TYPE_CHECKING:
@@ -63,6 +64,7 @@ def _view(density: Density) -> tuple[Density, Columns, Array | None]:
     if isinstance(density, MultiIndex):
         if density.index_density is not None:
             return density.index_density, names[: density.dimension], density.projected
+        inside = inside._terms()[0][1]  # the normal density, without the far outliers
     elif isinstance(inside, IndexDensity) and inside.inner.ndim < inside.ndim:
         return inside.inner, names[: inside.inner.ndim], None
     return inside, density.columns or ("column 0", "column 1"), None
@@ -147,7 +149,7 @@ def _contours(ax: "Axes", density: Density, data: Array | None, style: dict[str,
 
 
 def _first_two(density: Density) -> Density:
-    """The marginal density of two coordinates: exact for normal mixtures, else from draws."""
+    """The marginal density of two coordinates: by a formula if there is one, else from draws."""
     if density.ndim == 2:
         return density
     terms = density._terms()
@@ -157,6 +159,8 @@ def _first_two(density: Density) -> Density:
     term = terms[0][1]
     if isinstance(term, NormalMixture):
         return NormalMixture(term.weights, term.means[:, :2], term.covariance[:2, :2])
+    if isinstance(term, Independent):
+        return Independent(term.factors[:2])
     if isinstance(term, IndexDensity) and (lifted := term._as_normal_mixtures()) is not None:
         return _first_two(lifted)
     draws = term.sample(20_000, rng=0)[:, :2]

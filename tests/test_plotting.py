@@ -102,6 +102,19 @@ def test_a_marginal_without_a_formula_comes_from_draws(ax):
     assert stats.rayleigh.cdf(radii(ax)[0]) == pytest.approx(0.95, abs=0.03)
 
 
+def test_independent_heavy_tails_have_four_unbroken_contours(ax):
+    densagg.multi_index(np.random.default_rng(0).standard_cauchy((2000, 3))).plot(ax)
+    # A kernel estimate from draws would break the outermost into a hundred islands.
+    assert sum(np.sum(path.codes == path.MOVETO) for path in ax.collections[-1].get_paths()) < 12
+
+
+def test_many_outliers_do_not_set_the_range_of_a_table(ax):
+    rng = np.random.default_rng(0)
+    x = np.where(rng.random((1000, 6)) < 0.05, -9999, rng.normal(size=(1000, 6)))
+    densagg.multi_index(x, dimension=0).plot(ax)
+    assert stats.rayleigh.cdf(radii(ax)) == pytest.approx([0.95, 0.75, 0.5, 0.25], abs=0.05)
+
+
 def test_contours_follow_the_colour_cycle_and_reach_the_legend(ax, x):
     for label in "ab":
         densagg.kde(x.reshape(-1, 2)).plot(ax, label=label)

@@ -32,7 +32,7 @@ class MultiIndex(Estimate):
     index_density
         The density of ``transform(X)``, apart from far outliers. None if k = 0.
     projected
-        ``transform`` of at most 2,000 of the rows.
+        ``transform`` of at most 2,000 of the rows, with rounded values spread over their intervals.
     scores
         For each dimension tried, the held-out score. For pursuit it is the mean log-likelihood
         ratio to the normal density, and for a net the least :eq:`held-out-score`.

@@ -61,13 +61,21 @@ def canonical(sample: Sample) -> Sample:
 
 
 def outliers(sample: Sample) -> Mask:
-    """Mark the rows that lie more than √d + 10 standard deviations from all the others."""
+    """Mark the rows that lie more than √d + 10 standard deviations from all the others.
+
+    A group of far rows hides its members, and is then fitted as a cluster. Two kinds cannot be,
+    and are marked first: a group so far out that it would use up the digits of the rest, and
+    wild cells strewn over many columns, each of which would use up an index direction.
+    """
     n, d = sample.values.shape
     low, middle, high = np.quantile(sample.values[:: n // 2000 + 1], [0.25, 0.5, 0.75], axis=0)
-    # So far out, a group of rows would hide its members and use up the digits of the rest.
-    marked = ((np.abs(sample.values - middle) > 5e6 * (high - low)) & (high > low)).any(axis=1)
+    offsets, spread = np.abs(sample.values - middle), np.where(high > low, high - low, np.inf)
+    wild = offsets > 100 * spread
+    strewn = len(np.unique(wild[wild.any(axis=1)], axis=0)) > 4
+    marked = (wild if strewn else offsets > 5e6 * spread).any(axis=1)
+    del offsets
     far = np.zeros(n, dtype=bool)
-    while marked.sum() < min(n / 4, n - 2 * d - 3):
+    while marked.sum() < min(n / 2 if strewn else n / 4, n - 2 * d - 3):
         far = marked.copy()
         bulk = whiten(sample.take(~far))
         squares = _squared_radii(bulk)
@@ -80,16 +88,20 @@ def outliers(sample: Sample) -> Mask:
 
 
 def with_halo(density: Density, bulk: Whitened, rows: Array, masses: Array) -> Density:
-    """Give the outlying `rows` their mass, in normal densities wide enough to reach them."""
+    """Give the outlying `rows` their mass, in normal densities wide enough to reach them.
+
+    The next outlier may lie further out still. So the mass of a row is shared among widths
+    that double from its own, each with half the share of the last, as in a Cauchy tail.
+    """
     if not len(rows):
         return density
     d = rows.shape[1]
     reach = np.abs((rows - bulk.centre) @ bulk.matrix).max(axis=1)
-    octaves, which = np.unique(np.log2(reach.clip(2, 1e100)).astype(int), return_inverse=True)
-    halo = [NormalMixture(np.ones(1), np.zeros(d), 4.0**j * np.eye(d)) for j in octaves]
-    shares = np.bincount(which, masses)
+    octaves = np.log2(reach.clip(2, 1e100)).astype(int)
+    shares = np.convolve(np.bincount(octaves, masses), 0.5 ** np.arange(12))
+    halo = [NormalMixture(np.ones(1), np.zeros(d), 4.0**j * np.eye(d)) for j in range(len(shares))]
     wide = bulk.density(Mixture(shares / shares.sum(), tuple(halo)), np.eye(d))
-    return Mixture(np.array([1 - shares.sum(), shares.sum()]), (density, wide))
+    return Mixture(np.array([1 - masses.sum(), masses.sum()]), (density, wide))
 
 
 def _squared_radii(data: Whitened) -> Array:

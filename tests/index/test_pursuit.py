@@ -103,6 +103,24 @@ def test_a_heavy_tailed_column(estimate):
 
 
 @both
+def test_codes_for_missing_values_do_not_hide_the_signal(estimate):
+    truth, x = problem("A", d=12)
+    x[np.random.default_rng(2).random(x.shape) < 0.03] = -9999
+    p = estimate(x)
+    assert p.dimension == 2
+    assert truth.subspace_error(p.basis) < 0.03
+    assert np.isfinite(p.logpdf(x)).all()
+
+
+def test_a_new_outlier_may_lie_beyond_the_old_ones():
+    x = np.random.default_rng(0).normal(size=(500, 3))
+    x[0, 1] = 100
+    near, far = multi_index(x).logpdf([[0, 100, 0], [0, 10_000, 0]])
+    # A Cauchy density in three dimensions falls as the fourth power of the distance.
+    assert near - far == pytest.approx(4 * np.log(100), abs=1)
+
+
+@both
 def test_weights_can_create_the_signal(estimate):
     x = np.random.default_rng(0).normal(size=(4000, 4))
     p = estimate(x, weights=np.minimum(x[:, 2] ** 2, 2))
