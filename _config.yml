@@ -75,6 +75,8 @@ sphinx:
         \setmonofont{DejaVu Sans Mono}[Scale=0.83] % 100 columns of code fit on a line
         \setlength{\emergencystretch}{4em}
         \AddToHook{env/sphinxadmonition/before}{\par\Needspace{6\baselineskip}} % no title alone
+        \AddToHook{env/tabulary/before}{\footnotesize\setlength{\tabcolsep}{4pt}}
+        \AddToHook{env/longtable/begin}{\footnotesize\setlength{\tabcolsep}{4pt}}
         % The last page supplies the bibliography's heading.
         \renewenvironment{sphinxthebibliography}[1]{\renewcommand{\chapter}[2]{}%
           \begin{thebibliography}{#1}}{\end{thebibliography}}

@@ -11,6 +11,7 @@ from densagg.estimators.mixtures import mixtures
 from densagg.estimators.smoothers import kernels
 from densagg.estimators.splines import splines
 from densagg.estimators.steps import steps
+from densagg.index.estimator import rows_needed
 from densagg.index.table import fit_table
 from densagg.parallel import Workers
 from densagg.sample import Bounds, read
@@ -58,6 +59,7 @@ def fit(
     Examples
     --------
     >>> import numpy as np
+    >>> from densagg import fit
     >>> x = np.random.default_rng(0).exponential(size=2000)
     >>> p = fit(x)
     >>> p.pdf([-0.1, 0.1, 1.0]).round(1).tolist()
@@ -65,7 +67,7 @@ def fit(
     >>> p.names[0]
     'exponential, cut on the left'
     """
-    sample = read(x, weights, bounds, least=lambda d: 2 * d + 4 if d > 1 else 2)
+    sample = read(x, weights, bounds, least=rows_needed)
     line = partial(blend, fitters=FITTERS)
     if sample.values.shape[1] > 1:
         return fit_table(sample, line=line, rng=rng, workers=workers)

@@ -73,6 +73,7 @@ class DensityEstimator(DensityMixin, _Estimator):
     Examples
     --------
     >>> from densagg import datasets
+    >>> from densagg.sklearn import DensityEstimator
     >>> X = datasets.penguins()["body_mass_g"][:, None]
     >>> typical, huge = DensityEstimator().fit(X).score_samples([[3700], [7000]])
     >>> bool(typical > huge)
@@ -119,6 +120,7 @@ class IndexTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Estim
     Examples
     --------
     >>> from densagg import datasets
+    >>> from densagg.sklearn import IndexTransformer
     >>> X = datasets.hidden_signal("A", 6, rng=0).sample(1000, rng=0)
     >>> IndexTransformer().fit_transform(X).shape
     (1000, 2)

@@ -1,6 +1,7 @@
 """The shape of the package: who imports whom, and what every public name documents."""
 
 import ast
+import doctest
 import importlib
 import inspect
 import subprocess
@@ -83,3 +84,11 @@ def test_a_public_name_has_an_example_and_a_link_to_the_book(name):
     docstring = inspect.getdoc(PUBLIC[name])
     assert ">>>" in docstring
     assert any(role in docstring for role in (":ref:", ":doc:", ":eq:"))
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_an_example_runs_as_printed(name):
+    # pytest lends an example its module's names, which a reader who copies it does not have.
+    example = doctest.DocTestParser().get_doctest(inspect.getdoc(PUBLIC[name]), {}, name, None, 0)
+    runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
+    assert runner.run(example).failed == 0

@@ -52,6 +52,9 @@ def lay_out(app: Sphinx, doctree: nodes.document, docname: str) -> None:
             end = node[-1] if isinstance(node[-1], nodes.paragraph) else node
             end += latex(r"\nobreak\hspace*{\fill}$\blacksquare$\par")
             node.parent.replace(node, node.children)
+        elif "dropdown" in node["classes"] and node.next_node(nodes.table) and not node["ids"]:
+            # A long table can break between pages only outside a box.
+            node.parent.replace(node, [nodes.rubric("", node[0].astext()), *node[1:]])
         elif node["ids"]:  # Sphinx writes no label for a named note
             node.parent.insert(node.parent.index(node), nodes.target(ids=node["ids"]))
 

@@ -116,7 +116,9 @@ def select(
 
     Examples
     --------
+    >>> import numpy as np
     >>> from scipy import stats
+    >>> from densagg import select
     >>> x = np.random.default_rng(0).exponential(size=200)
     >>> p = select(x, {"normal": stats.norm(1, 1), "exponential": stats.expon()})
     >>> p.names[p.index]
@@ -166,7 +168,9 @@ def aggregate(
 
     Examples
     --------
+    >>> import numpy as np
     >>> from scipy import stats
+    >>> from densagg import aggregate
     >>> x = np.r_[np.linspace(0.1, 0.4, 6), np.linspace(0.6, 0.9, 4), 0.5]
     >>> halves = [stats.uniform(0, 0.5), stats.uniform(0.5, 0.5)]
     >>> aggregate(x, halves, method="convex", holdout=range(10)).coefficients.round(3)

@@ -85,6 +85,7 @@ def signals() -> dict[str, Signal]:
 
     Examples
     --------
+    >>> from densagg.datasets.signals import signals
     >>> list(signals())[4:]
     ['skewed', 'bounded', 'heavy-tailed', 'comb', 'curved', 'ring', 'clustered', 'mixed']
     """
@@ -178,6 +179,7 @@ def hidden_signal(name: str, d: int, rng: Seed = None) -> HiddenSignal:
 
     Examples
     --------
+    >>> from densagg.datasets import hidden_signal
     >>> truth = hidden_signal("ring", 10, rng=0)
     >>> truth.sample(500, rng=1).shape, truth.basis.shape
     ((500, 10), (10, 2))

@@ -9,6 +9,7 @@ from densagg.arrays import Array, Columns
 from densagg.densities.base import Density
 
 Summary = tuple[str, list[tuple[str, ...]]]
+CELL = 'style="padding: 0.1em 1em 0.1em 0; text-align: left"'
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,7 +43,7 @@ class Estimate(Density):
         rows = ""
         for number, row in enumerate(table):
             tag = "td" if number else "th"
-            rows += "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row) + "</tr>"
+            rows += "<tr>" + "".join(f"<{tag} {CELL}>{escape(c)}</{tag}>" for c in row) + "</tr>"
         return (
             '<div class="tex2jax_ignore mathjax_ignore">'
             f"<p>{escape(self._titled(headline))}</p><table>{rows}</table></div>"

@@ -26,6 +26,7 @@ def as_density(source: Any, near: Array | None = None) -> Density:
     Examples
     --------
     >>> from scipy import stats
+    >>> from densagg.densities import as_density
     >>> round(as_density(stats.expon()).squared_norm(), 6)
     0.5
     """

@@ -20,6 +20,7 @@ class Mixture(Density):
 
     Examples
     --------
+    >>> from densagg.densities import Mixture, NormalMixture
     >>> p = Mixture([0.75, 0.25], [NormalMixture(1, 0, 1), NormalMixture(1, 9, 0.01)])
     >>> round(float(p.cdf(5)), 3)
     0.75
@@ -76,6 +77,8 @@ class IndexDensity(Density):
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from densagg.densities import IndexDensity, NormalMixture
     >>> p = IndexDensity(NormalMixture(1, 0, 0.25), np.zeros(2), np.eye(2))
     >>> round(float(p.pdf([0, 0]) * np.pi), 3)
     1.0

@@ -27,6 +27,7 @@ class NormalMixture(Density):
 
     Examples
     --------
+    >>> from densagg.densities import NormalMixture
     >>> p = NormalMixture([0.5, 0.5], [-1, 1], 0.25)
     >>> round(float(p.cdf(0)), 3), round(p.squared_norm(), 3)
     (0.5, 0.287)

@@ -19,6 +19,7 @@ class Piecewise(Density):
 
     Examples
     --------
+    >>> from densagg.densities import Piecewise
     >>> triangle = Piecewise([0, 1, 2], [[0, 1], [1, -1]])
     >>> triangle.cdf([0.5, 1.0])
     array([0.125, 0.5  ])

@@ -29,6 +29,7 @@ def inner_product(p: Density, q: Density) -> float:
 
     Examples
     --------
+    >>> from densagg.densities import NormalMixture, Piecewise, inner_product
     >>> round(inner_product(NormalMixture(1, 0, 1), Piecewise([-1, 1], [0.5])), 4)
     0.3413
     """
@@ -49,6 +50,7 @@ def gram(densities: Sequence[Density]) -> Array:
 
     Examples
     --------
+    >>> from densagg.densities import Piecewise, gram
     >>> gram([Piecewise([0, 1], [1.0]), Piecewise([0, 2], [0.5])])
     array([[1. , 0.5],
            [0.5, 0.5]])
@@ -75,11 +77,18 @@ def _of_terms(p: Density, q: Density) -> float:
     for f, g in ((p, q), (q, p)):
         if isinstance(f, Piecewise) and _is_histogram(f):
             return float(f.coefficients[:, 0] @ np.diff(g._cdf(f.edges)))
-        if isinstance(f, IndexDensity) and (lifted := f._as_normal_mixtures()) is not None:
-            return inner_product(lifted, g)
     if p.ndim == 1:
         return _by_quadrature(p, q)
+    if (u := _as_normals(p)) and (v := _as_normals(q)):
+        return inner_product(u, v)
     return float(np.mean(q._pdf(p._draw(DRAWS, np.random.default_rng(0)))))
+
+
+def _as_normals(p: Density) -> Density | None:
+    """The same density as a sum of normal mixtures, if it is one."""
+    if isinstance(p, IndexDensity):
+        return p._as_normal_mixtures()
+    return p if isinstance(p, NormalMixture) else None
 
 
 Normals = tuple[Array, Array, Array]  # weights, means and covariances

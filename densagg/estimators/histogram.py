@@ -86,6 +86,7 @@ def histogram(
 
     Examples
     --------
+    >>> from densagg import histogram
     >>> p = histogram([0.1, 0.2, 0.3, 0.5], candidates=[1, 2, 3], bounds=(0, 1))
     >>> p.scores.round(3), p.heights
     (array([-1.   , -0.75 , -1.125]), array([2.25, 0.75, 0.  ]))
@@ -117,6 +118,7 @@ def histogram_bin_edges(x: Any, *, bounds: Bounds = None, weights: Any = None) -
 
     Examples
     --------
+    >>> from densagg import histogram_bin_edges
     >>> histogram_bin_edges([1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 2, 2, 3, 4])
     array([0.5, 2.5, 4.5])
     """

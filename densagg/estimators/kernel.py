@@ -66,6 +66,7 @@ def kde(
 
     Examples
     --------
+    >>> from densagg import kde
     >>> kde([0.0, 1.0], bandwidth=2, kernel="epanechnikov").pdf([0, 3])
     array([0.328125, 0.      ])
     """
@@ -107,6 +108,7 @@ def index_kde(x: Any, basis: Any, bandwidth: float, *, kernel: str = "gaussian")
 
     Examples
     --------
+    >>> from densagg import index_kde
     >>> round(index_kde([[0, 0], [1, 0], [-1, 2]], [1, 0], 0.5).squared_norm(), 6)
     0.079722
     """

@@ -122,7 +122,7 @@ def multi_index(
 
     Examples
     --------
-    >>> from densagg import datasets
+    >>> from densagg import datasets, multi_index
     >>> truth = datasets.hidden_signal("ring", 10, rng=0)
     >>> p = multi_index(truth.sample(2000, rng=1))
     >>> p.dimension, p.basis.shape, truth.subspace_error(p.basis) < 0.01

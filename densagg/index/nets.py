@@ -47,6 +47,7 @@ def subspace_distance(basis: ArrayLike, target: ArrayLike) -> float:
 
     Examples
     --------
+    >>> from densagg.index.nets import subspace_distance
     >>> round(subspace_distance([1, 0], [3, 4]), 6)
     0.8
     """
@@ -76,6 +77,7 @@ class SubspaceNet:
 
     Examples
     --------
+    >>> from densagg.index.nets import SubspaceNet
     >>> net = SubspaceNet(3, 1, radius=0.1)
     >>> net.size, net.bases().shape
     (675, (675, 3, 1))

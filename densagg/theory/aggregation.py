@@ -30,6 +30,7 @@ def selector_lower_bound(n_candidates: int, n: int) -> float:
 
     Examples
     --------
+    >>> from densagg.theory import selector_lower_bound
     >>> round(selector_lower_bound(16, n=100), 4)
     0.0416
     """
@@ -62,6 +63,7 @@ def square_wave_excess(n_candidates: int, n: int, amplitude: float | None = None
 
     Examples
     --------
+    >>> from densagg.theory import square_wave_excess
     >>> round(square_wave_excess(16, n=100), 4)
     0.1308
     """
@@ -101,6 +103,7 @@ def slow_remainder(
 
     Examples
     --------
+    >>> from densagg.theory import slow_remainder
     >>> round(slow_remainder(16, 100, density_bound=2, norm=2**0.5, upper=2), 4)
     0.9789
     """
@@ -130,6 +133,7 @@ def q_remainder(
 
     Examples
     --------
+    >>> from densagg.theory import q_remainder
     >>> round(q_remainder(16, 100, density_bound=2, overshoot=2), 4)
     0.2588
     """
@@ -156,6 +160,7 @@ def linear_remainder(n_candidates: int, n_holdout: int, *, density_bound: float)
 
     Examples
     --------
+    >>> from densagg.theory import linear_remainder
     >>> linear_remainder(16, 100, density_bound=2)
     0.3
     """

@@ -35,6 +35,7 @@ def histogram_risk(probabilities: ArrayLike, n: int, squared_norm: float | None 
 
     Examples
     --------
+    >>> from densagg.theory import histogram_risk
     >>> round(histogram_risk([1 / 2, 1 / 3, 1 / 6], n=4) * 24, 10)
     11.0
     """
@@ -68,6 +69,7 @@ def criterion_variance(probabilities: ArrayLike, n: int) -> float:
 
     Examples
     --------
+    >>> from densagg.theory import criterion_variance
     >>> round(criterion_variance([0.2] * 5, n=5), 10)
     1.6
     """
@@ -95,6 +97,7 @@ def criterion_variance_bound(n: int, density_bound: float) -> float:
 
     Examples
     --------
+    >>> from densagg.theory import criterion_variance_bound
     >>> criterion_variance_bound(n=5, density_bound=1)
     1.6
     """
@@ -117,6 +120,7 @@ def histogram_remainder(variances: ArrayLike) -> float:
 
     Examples
     --------
+    >>> from densagg.theory import histogram_remainder
     >>> histogram_remainder([0.0, 0.01, 0.04, 0.09, 0.25])
     1.0
     """
@@ -148,6 +152,7 @@ def enumerate_counts(probabilities: ArrayLike, n: int) -> tuple[NDArray[np.int64
 
     Examples
     --------
+    >>> from densagg.theory import enumerate_counts
     >>> counts, chances = enumerate_counts([0.5, 0.5], n=2)
     >>> counts.tolist(), chances.round(10).tolist()
     ([[0, 2], [1, 1], [2, 0]], [0.25, 0.5, 0.25])

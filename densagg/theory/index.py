@@ -34,6 +34,8 @@ def index_risk(truth: NormalMixture, basis: ArrayLike, bandwidth: float, n: int)
 
     Examples
     --------
+    >>> from densagg.densities import NormalMixture
+    >>> from densagg.theory import index_risk
     >>> truth = NormalMixture(1, [0, 0], [[0.25, 0], [0, 1]])
     >>> round(index_risk(truth, [1, 0], 0.4, 50), 6)
     0.007874
@@ -59,6 +61,8 @@ def projection_error(truth: NormalMixture, basis: ArrayLike) -> float:
 
     Examples
     --------
+    >>> from densagg.densities import NormalMixture
+    >>> from densagg.theory import projection_error
     >>> truth = NormalMixture(1, [0, 0], [[0.25, 0], [0, 1]])
     >>> round(projection_error(truth, [1, 0]), 6), round(projection_error(truth, [0, 1]), 6)
     (0.0, 0.037416)
@@ -88,6 +92,7 @@ def index_risk_bound(
 
     Examples
     --------
+    >>> from densagg.theory import index_risk_bound
     >>> round(index_risk_bound(2, 1, 0.1, 1000, smoothness=2), 6)
     0.000919
     """
@@ -111,6 +116,7 @@ def ball_constant(d: int, k: int) -> float:
 
     Examples
     --------
+    >>> from densagg.theory import ball_constant
     >>> round(ball_constant(3, 1), 6)
     0.5
     """

@@ -20,6 +20,7 @@ def squared_distance(p: Any, q: Any) -> float:
     Examples
     --------
     >>> from scipy import stats
+    >>> from densagg.theory import squared_distance
     >>> round(squared_distance(stats.uniform(0, 1), stats.uniform(0, 2)), 6)
     0.5
     """
@@ -38,6 +39,8 @@ class RiskStudy:
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from densagg.theory import RiskStudy
     >>> study = RiskStudy(("kde",), np.array([[1.0], [3.0]]))
     >>> study.mean, study.standard_error
     (array([2.]), array([1.]))
@@ -79,6 +82,7 @@ def risk_study(
 
     >>> from scipy import stats
     >>> from densagg import histogram
+    >>> from densagg.theory import risk_study
     >>> five = {"five bins": lambda x, rng: histogram(x, 5, bounds=(0, 1))}
     >>> risk_study(five, stats.uniform(), 100).mean.round(2)
     array([0.04])

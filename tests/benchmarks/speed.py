@@ -224,7 +224,7 @@ def examples():
         for name, function in inspect.getmembers(module, inspect.isfunction):
             lines = doctest.DocTestParser().get_examples(inspect.getdoc(function))
             code = compile("".join(line.source for line in lines), name, "exec")
-            took, peak = cost(partial(exec, code, dict(function.__globals__)))
+            took, peak = cost(partial(exec, code, {}))
             rows.append([f"`{name}`", duration(took), figure(peak / 1e6)])
     return [report.table(["Example of", "Time", "MB"], rows)]
 
