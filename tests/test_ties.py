@@ -142,6 +142,13 @@ def test_ties_do_not_fool_the_score_or_the_bins(kind, rng):
     assert_allclose(densagg.histogram(x).pdf(T), PHI, atol=0.16)
 
 
+@through("fit", "kde")
+def test_two_lattices_make_no_spikes(estimate, rng):
+    assert_allclose(
+        estimate(_heaped(rng.normal(size=2000), rng, 0.1, 0.254)).pdf(T), PHI, atol=0.06
+    )
+
+
 @on_line
 def test_repeating_every_row_changes_nothing(estimate, rng):
     x = rng.normal(size=300)

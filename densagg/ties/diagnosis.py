@@ -86,7 +86,13 @@ def _is_uneven(values: Array, counts: Indices, step: float) -> bool:
             return False
     if np.median(counts) == 1:
         return False
-    return len(values) < 8 or are_regular(gaps)
+    if len(values) < 8:
+        return True
+    # With two lattices mixed, as of inches and centimetres, a value's neighbours say nothing
+    # about its interval, and the heights that they imply jump about.
+    jumps = np.abs(np.diff(np.log(counts[1:-1] / (gaps[:-1] + gaps[1:]))))
+    jumps = jumps[counts[1:-2] + counts[2:-1] >= 25]
+    return are_regular(gaps) and not (len(jumps) >= 16 and np.quantile(jumps, 0.75) > 0.6)
 
 
 def _explains_ties(values: Array, counts: Array, step: float) -> bool:
