@@ -45,7 +45,7 @@ def run_trials(
 
     The split is of the untied rows. So the copies of a row stay on one side of it, point
     masses are on neither, and a rounded value is scored over its rounding interval.
-    The candidates see the rows of I₁ as the user gave them.
+    The candidates are built from the original values of I₁, not from the untied ones.
     """
     named = name_candidates(candidates)
     sample = read(x, weights, numbered=True)

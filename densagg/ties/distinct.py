@@ -48,7 +48,7 @@ def _breaks(gaps: Array) -> list[tuple[float, float]]:
 
 
 def _clumped(x: Array) -> bool:
-    """Whether most of a few gaps are a thousand times smaller than they should be."""
+    """Whether three of a few probed gaps are a thousand times smaller than they should be."""
     n = len(x)
     if n < 16:
         return False

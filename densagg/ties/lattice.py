@@ -116,11 +116,8 @@ def heaps_on_lattice(values: Array, counts: Array, beside: Array, step: float) -
 
 def heaps_off_lattice(values: Array, counts: Array) -> Heaps | None:
     """Look for a lattice among the tied values of data that is otherwise continuous."""
-    tied = np.flatnonzero(counts > 1)
-    if len(tied) < 4:
-        return None
     for least in (1, 2, 4):  # A few values may coincide by chance.
-        sites = tied[counts[tied] > least]
+        sites = np.flatnonzero(counts > least)
         if len(sites) >= 4 and (step := lattice_step(values[sites])):
             excess = np.zeros(len(values))
             excess[sites] = counts[sites]
